@@ -1,0 +1,3 @@
+from fieldkit_mcp.cli import main
+
+main()

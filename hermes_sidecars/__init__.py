@@ -1,0 +1,1 @@
+"""What runs on the hosts, beside Vault, llama.cpp and Hermes."""

@@ -1,0 +1,1 @@
+"""Around Hermes: its launcher, and its gateway's restarts."""

@@ -1,0 +1,73 @@
+"""Start Hermes. This file runs as a script in Hermes's own environment, so it imports nothing of ours."""
+
+import contextlib
+import io
+import json
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+FATAL_CONFIG = 78
+
+
+def refuse_broken_config() -> None:
+    """Left alone, Hermes would start on its defaults, with its shell as the gateway's user."""
+    import yaml
+
+    file = Path(os.environ["HERMES_HOME"], "config.yaml")
+    try:
+        if yaml.load(file.read_bytes(), yaml.CSafeLoader)["terminal"]["backend"] != "ssh":
+            raise ValueError("terminal.backend isn't ssh")
+    except (OSError, yaml.YAMLError, LookupError, TypeError, ValueError) as error:
+        print(f"error: {file} is unusable ({type(error).__name__}). Run: hermesctl up", file=sys.stderr)
+        sys.exit(FATAL_CONFIG)
+
+
+def stay_offline() -> None:
+    """Hermes has no setting for these fetches: catalogues of cloud models, and its own newest version."""
+    from agent import model_metadata, models_dev
+    from hermes_cli import banner
+
+    models_dev.fetch_models_dev = model_metadata.fetch_model_metadata = lambda *_, **__: {}
+    banner.check_for_updates = lambda: None
+
+
+def await_tools() -> None:
+    """A one-shot turn doesn't wait for the MCP servers, and would run without their tools."""
+    from tools.mcp_tool import discover_mcp_tools
+
+    discover_mcp_tools()
+
+
+def turn() -> None:
+    """One turn, as JSON. The prompt comes on standard input, since arguments show in `ps`."""
+    from hermes_cli.oneshot import run_oneshot
+    from hermes_state import SessionDB
+
+    prompt, answer = sys.stdin.read(), io.StringIO()
+    await_tools()
+    with tempfile.NamedTemporaryFile() as usage_file, contextlib.redirect_stdout(answer):
+        run_oneshot(prompt, usage_file=usage_file.name)
+        usage = json.load(usage_file)
+    session = SessionDB().export_session(usage["session_id"]) if usage["session_id"] else None
+    print(json.dumps({"output": answer.getvalue().strip(), "usage": usage, "session": session}), flush=True)
+
+
+def main() -> None:
+    refuse_broken_config()
+    from hermes_cli import main as hermes
+
+    stay_offline()
+    if sys.argv[1:] == ["--turn"]:
+        turn()
+        hermes._cleanup_oneshot_runtime()
+        hermes._exit_after_oneshot(0)
+    if {"-z", "--oneshot"} & set(sys.argv):
+        await_tools()
+    sys.argv[0] = "hermes"
+    sys.exit(hermes.main())
+
+
+if __name__ == "__main__":
+    main()

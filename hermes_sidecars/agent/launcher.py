@@ -1,0 +1,64 @@
+"""The `hermes` command on an agent's host: Hermes as the right user, in the right home."""
+
+import os
+import pwd
+import re
+from pathlib import Path
+from typing import NoReturn
+
+from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import read_json
+
+CONFIG = Path("/etc/hermes-homelab/hermes.json")
+USER = "hermes"
+_KEPT = re.compile("TERM|COLORTERM|LC_.*|INVOCATION_ID")
+_SETTING = "Change {} in the site's group_vars/all.yml, and run `hermesctl up`."
+_REFUSED = {
+    "config set model": _SETTING.format("brain_models"),
+    "config set model.default": _SETTING.format("brain_models"),
+    "model": _SETTING.format("brain_models"),
+    **dict.fromkeys(
+        ["config set", "config unset", "config edit", "config migrate", "setup", "gateway setup"],
+        _SETTING.format("hermes_agent_config") + " A secret goes in with `hermesctl secret set NAME`.",
+    ),
+    **dict.fromkeys(
+        ["mcp add", "mcp remove", "mcp rm", "mcp configure", "mcp install"], _SETTING.format("hermes_agent_mcp_servers")
+    ),
+    **dict.fromkeys(["tools enable", "tools disable"], _SETTING.format("hermes_agent_toolset")),
+    **dict.fromkeys(["update", "uninstall"], "Hermes's version is pinned. Upgrade hermes-homelab instead."),
+    **dict.fromkeys(
+        [f"gateway {verb}" for verb in ("install", "uninstall", "start", "stop", "restart")],
+        "The gateway is systemd's. Use `systemctl restart hermes-gateway`.",
+    ),
+}
+
+
+def refusal(arguments: list[str]) -> str | None:
+    """Hermes refuses most of these too, but exits 0 and names no setting of ours."""
+    if {"-h", "--help"} & set(arguments):
+        return None
+    for length in 3, 2, 1:
+        if advice := _REFUSED.get(" ".join(arguments[:length])):
+            return f"`hermes {' '.join(arguments[: min(length, 2)])}` can't change a managed agent. {advice}"
+    return None
+
+
+def launch(arguments: list[str]) -> NoReturn:
+    if why := refusal(arguments):
+        raise Problem(why)
+    user = pwd.getpwnam(USER)
+    if pwd.getpwuid(os.getuid()).pw_name == "hermes-shell":
+        raise Problem("the agent's shell may not run Hermes itself")
+    if os.getuid() not in (0, user.pw_uid):
+        os.execvp("sudo", ["sudo", "--user", USER, "--", "/usr/local/bin/hermes", *arguments])
+    if os.getuid() == 0:
+        os.initgroups(USER, user.pw_gid)
+        os.setgid(user.pw_gid)
+        os.setuid(user.pw_uid)
+    config = read_json(CONFIG)
+    kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name)}
+    environment = {**kept, "HOME": user.pw_dir, "USER": USER, "LOGNAME": USER, **config["environment"]}
+    os.chdir(user.pw_dir)
+    os.umask(0o077)
+    entry = str(Path(__file__).with_name("inside.py"))
+    os.execve(config["python"], [config["python"], "-I", entry, *arguments], {k: str(v) for k, v in environment.items()})

@@ -1,0 +1,1 @@
+"""Healthy means it worked: each check makes the real request."""

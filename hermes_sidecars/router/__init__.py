@@ -1,0 +1,1 @@
+"""The router: one alias, in front of the models."""

@@ -1,0 +1,1 @@
+"""Vault, from both sides: running the server, and fetching a host's secrets from it."""

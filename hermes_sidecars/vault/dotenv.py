@@ -1,0 +1,44 @@
+"""Write `.env` so that Hermes reads each value back byte for byte."""
+
+import re
+from collections.abc import Mapping
+
+OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN"
+MAX_VALUE_BYTES = 64 << 10
+# .env overrides the environment, and these would move the shell, the home or the interpreter.
+_RESERVED = re.compile(r"(HERMES_|TERMINAL_|LD_|PYTHON).*|PATH|HOME|USER|SHELL|TMPDIR")
+_CREDENTIAL = re.compile(r".*_(KEY|TOKEN|SECRET)")
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
+
+
+def refusal_of_name(name: str) -> str | None:
+    if not re.fullmatch(r"[A-Z][A-Z0-9_]{0,127}", name):
+        return "isn't a variable's name. Use capitals, digits and underscores, like SLACK_BOT_TOKEN"
+    if name in OUR_NAMES or _RESERVED.fullmatch(name):
+        return "is reserved for Hermes's own setup. Choose another name"
+    return None
+
+
+def refusal_of_value(name: str, value: str) -> str | None:
+    if not value:
+        return "is empty"
+    if len(value.encode()) > MAX_VALUE_BYTES:
+        return f"is longer than {MAX_VALUE_BYTES >> 10} KiB"
+    if "\0" in value:
+        return "has a NUL byte, which no environment can hold. If it is UTF-16, save it as UTF-8"
+    if _CREDENTIAL.fullmatch(name) and not value.isascii():
+        return "has characters outside ASCII, which Hermes strips from a _KEY, _TOKEN or _SECRET. Copy it again"
+    return None
+
+
+def render(values: Mapping[str, str]) -> str:
+    return "".join(f'{name}="{_quote(value)}"\n' for name, value in sorted(values.items()))
+
+
+def _quote(value: str) -> str:
+    # python-dotenv has no escape for `${`, but `${:-X}`, a nameless variable's default, gives X.
+    text = value.translate(_ESCAPES).replace("${", "${:-$}{")
+    # Hermes takes a variable's name inside a value for a lost line break, and splits the line there.
+    text = re.sub(r"(?<![A-Z0-9_])[A-Z0-9_]+=", lambda m: m[0][:-1] + "${:-=}" if "_" in m[0] else m[0], text)
+    # A final backslash would seem to escape the closing quote.
+    return text + "${:-}" if value.endswith("\\") else text

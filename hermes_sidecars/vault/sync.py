@@ -1,0 +1,97 @@
+"""Bring a host's secrets from Vault into the files that its services read.
+
+Roles declare those files in OUTPUTS. When anything fails, every file keeps its last good content.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import hvac
+
+from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import locked, read_json, replace, write_json
+from hermes_sidecars.vault import dotenv, session
+from hermes_sidecars.vault.delivered import LAST_GOOD, STATE
+
+OUTPUTS = Path("/etc/hermes-homelab/secrets.d")
+LOGIN = STATE / "login.json"
+CERTIFICATE = STATE / "vault.pem"
+
+
+@dataclass(frozen=True)
+class Output:
+    dest: str
+    group: str
+    paths: dict[str, str] = field(default_factory=dict)
+    """Name → path in Vault."""
+    folder: str | None = None
+    """A folder in Vault, all of which is wanted."""
+
+    def render(self, values: dict[str, str]) -> str:
+        return dotenv.render(values) if self.dest.endswith(".env") else json.dumps(values, sort_keys=True)
+
+
+@dataclass(frozen=True)
+class Delivery:
+    files: list[tuple[Output, str]]
+    values: dict[str, str]
+    """By path in Vault."""
+    unset: list[str]
+
+
+def enrol(invitation: dict[str, str]) -> None:
+    replace(CERTIFICATE, invitation["certificate"])
+    with session.connect(invitation["url"], CERTIFICATE, invitation["wrapping_token"]) as client:
+        secret_id = client.sys.unwrap()["data"]["secret_id"]
+    write_json(LOGIN, {"url": invitation["url"], "role_id": invitation["role_id"], "secret_id": secret_id})
+
+
+@contextmanager
+def logged_in() -> Iterator[hvac.Client]:
+    login = read_json(LOGIN)
+    if not login:
+        raise Problem("this host has no login that Vault accepts. Run: hermesctl up")
+    with session.connect(login["url"], CERTIFICATE) as client:
+        try:
+            client.auth.approle.login(login["role_id"], login["secret_id"])
+        except (hvac.exceptions.InvalidRequest, hvac.exceptions.Forbidden):
+            if read_json(LOGIN) == login:
+                LOGIN.unlink()  # Five rejected logins would lock the role, even to a good one.
+            raise Problem("Vault rejected this host's login. Run: hermesctl up") from None
+        yield client
+
+
+def fetch() -> Delivery:
+    delivery = Delivery([], {}, [])
+    with logged_in() as client:
+        for output in (Output(**read_json(file)) for file in sorted(OUTPUTS.glob("[!.]*.json"))):
+            listed = session.names(client, output.folder) if output.folder else []
+            values = {}
+            for name, path in ({name: f"{output.folder}/{name}" for name in listed} | output.paths).items():
+                if (value := session.read(client, path)) is None:
+                    delivery.unset.append(name)
+                elif why := dotenv.refusal_of_value(name, value):
+                    raise Problem(f"{session.MOUNT}/{path} in Vault {why}")
+                else:
+                    values[name] = delivery.values[path] = value
+            delivery.files.append((output, output.render(values)))
+    return delivery
+
+
+def sync() -> list[str]:
+    """Returns the files that changed."""
+    STATE.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with locked(STATE / "lock"):
+        delivery, changed = fetch(), []
+        if read_json(LAST_GOOD) != delivery.values:
+            write_json(LAST_GOOD, delivery.values)
+        for output, text in delivery.files:
+            path = Path(output.dest)
+            if path.is_symlink() or not path.is_file() or path.read_bytes() != text.encode():
+                replace(path, text, 0o640, output.group)
+                changed.append(output.dest)
+        LAST_GOOD.touch()
+    return changed

@@ -1,0 +1,82 @@
+"""Turn a Linux box into a standing, private Hermes Agent, and keep it so."""
+
+import argparse
+import importlib
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from hermes_sidecars.errors import Problem, exit_with
+from hermesctl.paths import COMMAND
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Problem(f"{message}\n{self.format_usage().strip()}")  # argparse would exit 2, which means drift.
+
+
+def parser() -> argparse.ArgumentParser:
+    top = Parser(prog=COMMAND, description=__doc__)
+    top.add_argument("--site", type=Path, metavar="DIR", help="the site's folder (or set HERMESCTL_SITE)")
+    commands = top.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        handler: str, summary: str, under: "argparse._SubParsersAction[Parser]" = commands, json: bool = False
+    ) -> Parser:
+        """`handler` is MODULE.FUNCTION in hermesctl.commands. Nothing is imported until it is chosen."""
+        added = under.add_parser(handler.rpartition(".")[2].rstrip("_"), help=summary, description=summary)
+        added.set_defaults(handler=handler)
+        added.add_argument("--site", type=Path, default=argparse.SUPPRESS, help=argparse.SUPPRESS)
+        if json:
+            added.add_argument("--json", action="store_true", help="print the result as JSON")
+        return added
+
+    init = command("lifecycle.init", "start a site")
+    init.add_argument("--provider", choices=["local"], default="local")
+    command("lifecycle.check", "validate the settings, without touching a host")
+    up = command("lifecycle.up", "make the hosts and bring them to what the settings say")
+    up.add_argument("--hosts-only", action="store_true", help="leave the rest to ansible-playbook")
+    command("lifecycle.down", "stop the hosts")
+    destroy = command("lifecycle.destroy", "remove the hosts, keeping the agent's and Vault's data")
+    destroy.add_argument("--yes", action="store_true", help="don't ask")
+    destroy.add_argument("--data", action="store_true", help="delete that data too")
+    destroy.add_argument("--purge", action="store_true", help="delete the programs and models that sites share")
+
+    status = command("health.status", "run the health checks; exit 0 only if all pass", json=True)
+    status.add_argument("--live", action="store_true", help="also run those that occupy the model")
+    command("health.drift", "show what differs from the settings; exit 2 if anything does", json=True)
+
+    ask = command("agent.ask", "one turn with the agent", json=True)
+    ask.add_argument("text", nargs="+", metavar="TEXT", help="or - to read it from standard input")
+    command("agent.chat", "talk to the agent in Hermes's terminal UI")
+    command("agent.gate", "prove that the agent can measure a model through fieldkit", json=True)
+
+    ssh = command("hosts.ssh", "a root shell on a host, or one command")
+    ssh.add_argument("host", metavar="HOST")
+    ssh.add_argument("command", nargs=argparse.REMAINDER, metavar="-- CMD")
+    logs = command("hosts.logs", "a host's journal")
+    logs.add_argument("host", nargs="?", metavar="HOST", help="the agent's, unless given")
+    logs.add_argument("unit", nargs="?", metavar="UNIT")
+    logs.add_argument("-f", "--follow", action="store_true")
+    logs.add_argument("-n", "--lines", type=int, default=100)
+
+    secret = commands.add_parser("secret", help="the agent's secrets, in Vault").add_subparsers(required=True)
+    command("secrets.set_", "store a value, from standard input or a prompt", secret).add_argument("name")
+    command("secrets.list_", "list the names", secret, json=True)
+    return top
+
+
+def _run() -> int | None:
+    arguments = parser().parse_args(sys.argv[1:] or ["--help"])
+    from hermesctl.site import Site, default_folder
+
+    site = Site(arguments.site or default_folder())
+    if not site.exists and arguments.handler != "lifecycle.init":
+        raise Problem(f"{site.folder} is not a site: it has no hosts.yml. Run: {site.command('init')}")
+    module, _, function = arguments.handler.partition(".")
+    code: int | None = getattr(importlib.import_module(f"hermesctl.commands.{module}"), function)(site, arguments)
+    return code
+
+
+def main() -> None:
+    exit_with(_run)

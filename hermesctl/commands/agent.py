@@ -1,0 +1,90 @@
+"""ask, chat, gate."""
+
+import json
+import re
+import sys
+from argparse import Namespace
+from dataclasses import dataclass
+
+from fieldkit_mcp.trace import AgentRun, agent_runs_from_hermes_sessions, tool_call_reliability
+from hermes_sidecars.errors import Problem
+from hermesctl import ssh
+from hermesctl.progress import step
+from hermesctl.site import Site
+
+MAX_PROMPT_CHARACTERS = 1 << 20
+GATE_TOOL = "mcp__fieldkit__measure_gguf_throughput"
+GATE_FIGURES = "prompt_tokens_per_second", "generation_tokens_per_second"
+
+
+@dataclass(frozen=True)
+class Turn:
+    answer: str
+    completed: bool
+    model: str | None
+    run: AgentRun
+
+
+def ask(site: Site, arguments: Namespace) -> int:
+    text = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1) if arguments.text == ["-"] else " ".join(arguments.text)
+    if not text.strip() or len(text) > MAX_PROMPT_CHARACTERS:
+        raise Problem(f"the question must have from 1 to {MAX_PROMPT_CHARACTERS} characters")
+    turn = _turn(site, text, "Ask the agent")
+    if arguments.json:
+        calls = [{"name": call.name, "outcome": call.outcome} for call in turn.run.calls]
+        report = {"answer": turn.answer, "completed": turn.completed, "tool_calls": calls, "model": turn.model}
+        print(json.dumps(report, indent=2))
+    elif turn.completed:
+        print(turn.answer)
+    if not turn.completed:
+        raise Problem(f"the turn didn't complete: {turn.answer}\nTry: {site.command('status --live')}")
+    return 0
+
+
+def chat(site: Site, _: Namespace) -> None:
+    ssh.hand_over(site, site.host_in("agents"), "hermes chat")
+
+
+def gate(site: Site, arguments: Namespace) -> int:
+    from hermesctl import play
+
+    gguf = next(iter(play.plans(site)[0].brain["models"].values()))["gguf"]
+    question = f"Measure the throughput of the GGUF file {gguf} and tell me the prompt and generation speeds."
+    turn = _turn(site, question, "Ask the agent to measure a model")
+    failure = gate_failure(turn)
+    if arguments.json:
+        report = {"passed": not failure, "reliability": tool_call_reliability([turn.run]), "failure": failure}
+        print(json.dumps({**report, "question": question, "answer": turn.answer}, indent=2))
+    else:
+        print(f"Asked:    {question}")
+        for call in turn.run.calls:
+            print(f"Called:   {call.name} ({call.outcome})")
+        print(f"Answered: {turn.answer}")
+        print(f"The gate failed: {failure}." if failure else "The gate passed: the answer has the measured figures.")
+    return 1 if failure else 0
+
+
+def gate_failure(turn: Turn) -> str | None:
+    """Why the session doesn't prove that the agent measured the model, if it doesn't."""
+    measured = [json.loads(call.result) for call in turn.run.calls if (call.name, call.outcome) == (GATE_TOOL, "ok")]
+    if not turn.completed:
+        return "the turn didn't complete"
+    if any(call.outcome == "format_error" for call in turn.run.calls):
+        return "a tool call was malformed"
+    if not measured:
+        return "the session shows no successful call to measure_gguf_throughput"
+    quoted = {float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", turn.answer)}
+    if not any(all(quoted & {result[name], round(result[name])} for name in GATE_FIGURES) for result in measured):
+        return f"the answer lacks the measured {' and '.join(str(measured[-1][name]) for name in GATE_FIGURES)}"
+    return None
+
+
+def _turn(site: Site, text: str, title: str) -> Turn:
+    with step(title):
+        reply = ssh.ask(site, site.host_in("agents"), "hermes", "--turn", stdin=text)
+    runs = agent_runs_from_hermes_sessions([reply["session"]] if reply["session"] else [])
+    # Hermes adds user rows of its own to nudge a model along, so one turn may read as several runs.
+    run = AgentRun(tuple(call for run in runs for call in run.calls), runs[-1].answer if runs else None)
+    usage = reply["usage"]
+    completed = bool(usage["completed"] and not usage["failed"] and reply["output"])
+    return Turn(reply["output"] or usage.get("failure") or "there was no answer", completed, usage["model"], run)

@@ -1,0 +1,85 @@
+"""init, check, up, down, destroy."""
+
+import sys
+from argparse import Namespace
+from typing import Any
+
+from hermes_sidecars.errors import Problem
+from hermesctl import play, ssh
+from hermesctl.commands import health
+from hermesctl.groups import GROUPS
+from hermesctl.local import provider
+from hermesctl.progress import say
+from hermesctl.site import Site
+
+
+def init(site: Site, arguments: Namespace) -> None:
+    if site.exists:
+        print(f"{site.folder} is a site already, and was left as it is.")
+    else:
+        site.create(arguments.provider)
+    print(f"Its settings are in {site.settings_file}. Next: {site.command('up')}")
+
+
+def check(site: Site, _: Namespace) -> None:
+    plans = play.plans(site)
+    print(f"{site.folder} is valid: hosts {', '.join(p.host for p in plans)}; models {', '.join(plans[0].models)}.")
+
+
+def up(site: Site, arguments: Namespace) -> int:
+    plans = play.plans(site)
+    brain = plans[0].brain  # Surveys the models, and refuses one that can't be had.
+    with site.lock():
+        provider.preflight(site, plans)
+        guests = provider.up(site, plans)
+        hosts = {plan.host: {**guests[plan.host], "groups": plan.groups} for plan in plans}
+        if hosts != site.hosts():
+            ssh.disconnect(site)
+        ssh.configure(site, hosts)
+        site.record_hosts(hosts)
+        if arguments.hosts_only:
+            return 0
+        changes = play.converge(site)
+        checks = health.settled(site)
+    if not all(check["ok"] for check in checks):
+        health.show(checks)
+        raise Problem("the site is configured, but not healthy")
+    _summarize(site, brain, len(changes))
+    return 0
+
+
+def down(site: Site, _: Namespace) -> None:
+    with site.lock():
+        ssh.disconnect(site)
+        provider.as_root("down", site_id=site.id, path=site.folder)
+    print(f"Stopped. To start again: {site.command('up')}")
+
+
+def destroy(site: Site, arguments: Namespace) -> None:
+    loss = "and delete the agent's memory and Vault's secrets for good" if arguments.data else "but keep their data"
+    if not arguments.yes:
+        if not sys.stdin.isatty():
+            raise Problem(f"this would remove the hosts of {site.folder}, {loss}. To do so, add --yes.")
+        say(f"Remove the hosts of {site.folder}, {loss}? Type yes:")
+        if sys.stdin.readline().strip().lower() != "yes":
+            raise Problem("nothing was removed")
+    with site.lock():
+        ssh.disconnect(site)
+        provider.as_root("destroy", site_id=site.id, path=site.folder, data=arguments.data, purge=arguments.purge)
+        site.record_hosts({})
+    print("Removed." if arguments.data else f"Removed. The data is kept, and comes back with: {site.command('up')}")
+
+
+def _summarize(site: Site, brain: dict[str, Any], changes: int) -> None:
+    print(f"\nHermes is up and healthy. {f'{changes} changes were' if changes else 'No change was'} needed.\n")
+    for name, host in site.hosts().items():
+        print(f"  {name:10} {host['address']:15} {', '.join(GROUPS[g].job for g in host['groups'] if GROUPS[g].job)}")
+    print()
+    for name, model in brain["models"].items():
+        print(f"  The model {name} is {model['gguf']}")
+    if brain["starter"]:
+        print("  This is a starter brain: small enough for any CPU, and given few tools. For a capable one,")
+        print(f"  set brain_models in {site.settings_file}")
+    print("\nNext:")
+    for words in "gate", 'ask "Who are you?"', "chat", "status":
+        print(f"  {site.command(words)}")

@@ -1,0 +1,23 @@
+"""The inventory's groups: each gives its hosts a job."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Group:
+    job: str
+    programs: tuple[str, ...]
+    checked_roles: tuple[str, ...]
+    memory: float
+    """Bytes that its services take, models aside."""
+    volume: str | None = None
+    """Its data, which outlives the host."""
+
+
+GROUPS = {
+    "all": Group("", ("python", "sidecars"), ("secrets",), 50e6),
+    "vault_servers": Group("Vault", ("vault",), ("vault",), 250e6, "/var/lib/vault"),
+    "gpu_hosts": Group("the models, fieldkit", ("llama", "fieldkit"), ("fieldkit",), 100e6, "/var/lib/fieldkit"),
+    "routers": Group("the router", ("router",), ("router",), 50e6),
+    "agents": Group("Hermes", ("hermes",), ("hermes_agent",), 400e6, "/var/lib/hermes"),
+}

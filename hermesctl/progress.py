@@ -1,0 +1,32 @@
+"""Progress, on standard error: a spinner on a terminal, plain lines anywhere else."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+@contextmanager
+def step(title: str) -> Iterator[Callable[[str], None]]:
+    """Show that `title` is under way. The block may call what it is given to say how far it is."""
+    started = time.monotonic()
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+        columns = SpinnerColumn(), TextColumn("{task.description}", markup=False), TimeElapsedColumn()
+        with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
+            task = progress.add_task(title)
+            yield lambda detail: progress.update(task, description=f"{title}: {detail}")
+    else:
+        say(f"… {title}")
+        yield lambda detail: None
+    say(f"✓ {title} ({time.monotonic() - started:.0f} s)")
+
+
+def gigabytes(size: float) -> str:
+    return f"{size / 1e9:.1f} GB"

@@ -1,0 +1,1 @@
+"""A site's settings: read, refused if wrong, and worked out into a plan for each host."""

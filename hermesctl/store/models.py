@@ -1,0 +1,85 @@
+"""Put a surveyed model in the store as GGUF: copied, downloaded or converted."""
+
+import re
+import shutil
+from dataclasses import asdict
+from pathlib import Path
+
+from fieldkit_mcp.errors import Refusal
+from fieldkit_mcp.gguf import read_header
+from fieldkit_mcp.quants import WRITTEN_BY_CONVERTER
+from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import drafted, write_json
+from hermes_sidecars.programs import run
+from hermesctl.paths import DOWNLOADS
+from hermesctl.progress import gigabytes, step
+from hermesctl.store import build
+from hermesctl.store.releases import releases
+from hermesctl.store.survey import DEFAULT_QUANT, Source, Survey, hub_errors
+
+
+def ensure(source: Source, survey: Survey) -> None:
+    if source.folder.exists():
+        return
+    originals = _originals(source, survey)
+    with drafted(source.folder) as draft:
+        if survey.needs_converting:
+            _convert(source, originals, draft)
+        else:
+            for original, name in zip(originals.values(), survey.served_names, strict=True):
+                _place(original.resolve(), draft / name, ours=not source.is_path)
+        try:
+            header = read_header(draft / survey.served_names[0])
+        except Refusal as refusal:
+            raise Problem(f"{source.location}: {refusal}") from None
+        write_json(draft / "survey.json", asdict(survey), 0o644)
+        # For the model's unit. What safetensors become is known only now.
+        (draft / "model.env").write_text(f"ARCHITECTURE={re.sub(r'[^A-Za-z0-9_.-]', '', header.architecture)}\n")
+
+
+def _originals(source: Source, survey: Survey) -> dict[str, Path]:
+    if source.is_path:
+        on_disk = {file.name: file for file in source.local_files()}
+        return {file.name: on_disk[file.name] for file in survey.files}
+
+    import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    disable_progress_bars()
+    originals, done, total = {}, 0, sum(file.size for file in survey.files)
+    with step(f"Fetch {source.location}, {gigabytes(total)}") as detail, hub_errors(source.location):
+        for file in survey.files:
+            detail(f"{done / total:.0%}, {file.name}")
+            path = hub.hf_hub_download(source.location, file.name, revision=survey.commit, cache_dir=DOWNLOADS / "hub")
+            originals[file.name], done = Path(path), done + file.size
+            if file.sha256:
+                build.verify(Path(path), file.sha256)
+    return originals
+
+
+def _place(original: Path, target: Path, ours: bool) -> None:
+    """A download of ours is shared. A user's file is copied, so that nothing they do to it reaches a running model."""
+    if ours and original.stat().st_dev == target.parent.stat().st_dev:
+        target.hardlink_to(original)
+    else:
+        run("cp", "--reflink=auto", "--", original, target)
+    target.chmod(0o644)
+
+
+def _convert(source: Source, originals: dict[str, Path], draft: Path) -> None:
+    quant = source.quant or DEFAULT_QUANT
+    python, llama_source, llama = (build.ensure(releases()[name]) for name in ("converter", "llama-source", "llama"))
+    inputs = draft / Path(source.location).name  # The converter names the model after its folder.
+    inputs.mkdir()
+    for name, original in originals.items():
+        (inputs / name).symlink_to(original)
+    direct = quant in WRITTEN_BY_CONVERTER
+    converted = draft / ("model.gguf" if direct else "unquantized.gguf")
+    with step(f"Convert {source.location} to {quant}"):
+        options = [f"--outtype={quant.lower() if direct else 'auto'}", f"--outfile={converted}"]
+        script = llama_source / "convert_hf_to_gguf.py"
+        run(python / "bin/python", "-EsB", script, *options, inputs, env={"HF_HUB_OFFLINE": "1"})
+        if not direct:
+            run(llama / "bin/llama-quantize", converted, draft / "model.gguf", quant)
+            converted.unlink()
+    shutil.rmtree(inputs)

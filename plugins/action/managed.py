@@ -1,0 +1,67 @@
+"""Render a role's files, and call the host only if it was observed to differ. The options are in modules/managed.py."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+from ansible.plugins.action import ActionBase
+from ansible.template import trust_as_template
+
+from hermes_sidecars.health.checks import DECLARED
+from hermesctl.paths import SHARE
+
+INCLUDES = SHARE / "playbooks/templates"
+
+
+class ActionModule(ActionBase):
+    def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
+        arguments = json.loads(json.dumps(self._task.args))
+        role, units = task_vars["role_name"], arguments.get("units", [])
+        entries = arguments["files"]
+        if checks := arguments.get("checks"):
+            entries.append({"dest": str(DECLARED / f"{role}.json"), "data": checks})
+        files = [file for entry in entries for file in self._render(entry, task_vars)]
+        ledger = {
+            "files": [file["dest"] for file in files if "content" in file],
+            "others": [file["dest"] for file in files if "content" not in file],
+            "units": units,
+            "owed": [],
+        }
+        seen = task_vars["observed"]
+        if (
+            seen["ledgers"].get(role) == ledger
+            and all(seen["paths"][file["dest"]] == file["state"] for file in files)
+            and not any(seen["unit_faults"][unit] for unit in units)
+            and not any(check["role"] == role for check in seen["failing"])
+        ):
+            return {"changed": False}
+        wanted = {"role": role, "files": files, "ledger": ledger, "patience": arguments.get("patience", 60)}
+        return dict(self._execute_module("managed", wanted, task_vars=task_vars))
+
+    def _render(self, entry: dict[str, Any], task_vars: Any) -> Iterator[dict[str, Any]]:
+        each = entry.get("each", [""])
+        for name, item in (each if isinstance(each, dict) else dict.fromkeys(each)).items():
+            file = {key: entry[key].replace("%n", name) for key in ("dest", "restart", "reload") if key in entry}
+            file["state"] = {
+                "kind": "directory" if entry.get("directory") else "file",
+                "mode": entry.get("mode", "0755" if entry.get("directory") else "0644"),
+                "owner": entry.get("owner", "root"),
+                "group": entry.get("group", entry.get("owner", "root")),
+            }
+            if "template" in entry:
+                source = trust_as_template(Path(self._find_needle("templates", entry["template"])).read_text())
+                variables = task_vars | {"item_name": name, "item": item}
+                templar = self._templar.copy_with_new_env(available_variables=variables, searchpath=[str(INCLUDES)])
+                file["content"] = templar.template(source, escape_backslashes=False)
+            elif "data" in entry and file["dest"].endswith(".yaml"):
+                file["content"] = yaml.safe_dump(entry["data"], allow_unicode=True)
+            elif "data" in entry:
+                file["content"] = json.dumps(entry["data"], indent=2, sort_keys=True) + "\n"
+            elif "content" in entry:
+                file["content"] = entry["content"]
+            if "content" in file:
+                file["state"]["sha256"] = hashlib.sha256(file["content"].encode()).hexdigest()
+            yield file | {"validate": entry.get("validate")}

@@ -1,0 +1,37 @@
+"""Everything that the roles need to know of a host, in one call."""
+
+import pwd
+from pathlib import Path
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.host_state import LEDGERS, describe, failed_checks, ledger, unit_faults
+
+DOCUMENTATION = """
+module: observe
+short_description: Observe a host
+description: Returns the state of every managed file and unit, the failing checks, the users, and what the store lacks.
+options:
+  stored: {type: list, elements: str, required: true, description: Folders of the store that the host needs.}
+"""
+
+
+def main() -> None:
+    module = AnsibleModule({"stored": {"type": "list", "elements": "str", "required": True}}, supports_check_mode=True)
+    ledgers = {file.stem: ledger(file.stem) for file in LEDGERS.glob("*.json")}
+    module.exit_json(
+        ledgers=ledgers,
+        paths={
+            path: describe(Path(path), digest=kind == "files")
+            for entry in ledgers.values()
+            for kind in ("files", "others")
+            for path in entry[kind]
+        },
+        unit_faults=unit_faults(unit for entry in ledgers.values() for unit in entry["units"]),
+        failing=failed_checks(),
+        users=[user.pw_name for user in pwd.getpwall()],
+        lacks=[path for path in module.params["stored"] if not Path(path).is_dir()],
+    )
+
+
+if __name__ == "__main__":
+    main()

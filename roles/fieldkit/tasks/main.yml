@@ -1,0 +1,19 @@
+- name: Add fieldkit's user
+  ansible.builtin.user: {name: fieldkit, uid: 2002, home: /var/lib/fieldkit, create_home: false, shell: /usr/sbin/nologin}
+  when: "'fieldkit' not in observed.users"
+
+- name: Serve fieldkit
+  managed:
+    files:
+      - {dest: /var/lib/fieldkit, directory: true, owner: fieldkit, mode: "0750"}
+      - dest: /etc/hermes-homelab/secrets.d/fieldkit.json
+        data: {dest: /var/lib/hermes-homelab/tokens/fieldkit.json, group: fieldkit, folder: tokens/fieldkit}
+        restart: hermes-secrets.service
+      - {dest: /etc/systemd/system/fieldkit-mcp.service, template: fieldkit-mcp.service.j2}
+    units: [fieldkit-mcp.service]
+    checks:
+      - name: fieldkit
+        probe: tools
+        unit: fieldkit-mcp.service
+        url: http://{{ site.address }}:{{ site.ports.fieldkit }}/mcp
+        token: tokens/fieldkit/health
