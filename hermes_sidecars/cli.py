@@ -29,13 +29,13 @@ def enrol(_: argparse.Namespace) -> None:
     sync.enrol(json.load(sys.stdin))
 
 
-def sync(_: argparse.Namespace) -> object:
+def sync(arguments: argparse.Namespace) -> object:
     from hermes_sidecars.agent import gateway
     from hermes_sidecars.vault import sync
 
     changed = sync.sync()
     restarting = gateway.STARTED.exists() and gateway.refresh()
-    return {"changed": changed, "restarting": restarting} if changed or restarting else None
+    return {"changed": changed, "restarting": restarting} if changed or restarting or arguments.report else None
 
 
 def vault(arguments: argparse.Namespace) -> object:
@@ -48,8 +48,35 @@ def vault(arguments: argparse.Namespace) -> object:
     with server.as_root() as client:
         if arguments.verb == "list":
             return session.names(client, arguments.name)
+        if arguments.verb == "token":
+            return server.token(client, arguments.name)
+        if arguments.verb == "revoke":
+            return server.revoke_token(client, arguments.name)
         session.write(client, arguments.name, json.load(sys.stdin))
         return arguments.name
+
+
+def brain(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars import bakeoff
+    from hermes_sidecars.router import remote
+
+    if arguments.verb == "bakeoff":
+        return bakeoff.run(arguments.names)
+    if arguments.verb == "show":
+        return remote.call("/brain")
+    return remote.call(f"/brain/{arguments.verb}", {"model": name for name in arguments.names})
+
+
+def loader(_: argparse.Namespace) -> None:
+    from hermes_sidecars import loader
+
+    loader.serve()
+
+
+def drain(arguments: argparse.Namespace) -> None:
+    from hermes_sidecars import loader
+
+    loader.drain(arguments.url)
 
 
 def main() -> None:
@@ -67,9 +94,15 @@ def main() -> None:
     checking.add_argument("--wait", type=float, default=0, metavar="SECONDS")
     command(mask, "copy standard input, hiding secrets")
     command(enrol, "take the login that `vault invite` printed, on standard input")
-    command(sync, "bring this host's secrets from Vault")
+    syncing = command(sync, "bring this host's secrets from Vault")
+    syncing.add_argument("--report", action="store_true", help="print a result even if nothing changed")
+    on_router = command(brain, "on the router's host: see the alias, or move it")
+    on_router.add_argument("verb", choices=["show", "sync", "use", "auto", "pause", "bakeoff"])
+    on_router.add_argument("names", nargs="*")
+    command(loader, "on a GPU host: start and stop models for the router")
+    command(drain, "wait until a model has nothing to finish").add_argument("url")
     on_vault = command(vault, "on Vault's host: run it, invite a host, list or set secrets")
-    on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set"])
+    on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "token", "revoke"])
     on_vault.add_argument("name", nargs="?")
 
     def run() -> None:

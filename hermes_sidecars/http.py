@@ -2,22 +2,22 @@
 
 import http.client
 import json
+import ssl
 import urllib.error
 import urllib.request
+from pathlib import Path
 from typing import Any
 
 from hermes_sidecars.errors import Problem
 
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-
-def request(url: str, token: str | None = None, body: Any = None, timeout: float = 5) -> Any:
+def request(url: str, token: str | None = None, body: Any = None, timeout: float = 5, ca: Path | None = None) -> Any:
     """GET, or POST if there is a body. Of an event stream, the last event is returned."""
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
     data = None if body is None else json.dumps(body).encode()
     try:
-        with _DIRECT.open(urllib.request.Request(url, data, headers), timeout=timeout) as response:
+        with _opener(url, ca).open(urllib.request.Request(url, data, headers), timeout=timeout) as response:
             text = response.read()
             if response.headers.get_content_type() == "text/event-stream":
                 text = [line[5:] for line in text.splitlines() if line.startswith(b"data:")][-1]
@@ -31,3 +31,14 @@ def request(url: str, token: str | None = None, body: Any = None, timeout: float
         raise Problem(said) from None
     except (OSError, http.client.HTTPException) as error:
         raise Problem(f"{url} doesn't answer: {getattr(error, 'reason', error)}") from None
+
+
+def _opener(url: str, ca: Path | None) -> urllib.request.OpenerDirector:
+    """No proxy, no redirect that could carry a token away, and no loading of the system's certificates for HTTP."""
+    opener = urllib.request.OpenerDirector()
+    secure = url.startswith("https:")
+    transport = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca)) if secure else None
+    opener.add_handler(transport or urllib.request.HTTPHandler())
+    opener.add_handler(urllib.request.HTTPErrorProcessor())
+    opener.add_handler(urllib.request.HTTPDefaultErrorHandler())
+    return opener

@@ -2,7 +2,8 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,17 @@ def attempt(
         )
     except subprocess.TimeoutExpired as error:
         raise Problem(f"{argv[0]} gave no answer in {error.timeout:g} s") from None
+
+
+def follow(*argv: Word, progress: Callable[[str], None]) -> subprocess.CompletedProcess[str]:
+    """Like `attempt`, passing on each line of standard error as it comes. Only the last is kept."""
+    with tempfile.TemporaryFile("w+") as output:
+        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, text=True) as child:
+            line = ""
+            for line in child.stderr or ():
+                progress(line.strip())
+        output.seek(0)
+        return subprocess.CompletedProcess(argv, child.returncode, output.read(), line)
 
 
 def run(*argv: Word, **options: Any) -> str:

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
@@ -45,14 +44,21 @@ class Site:
         option = "" if self.folder == default_folder().resolve() else f" --site {shlex.quote(str(self.folder))}"
         return f"{COMMAND}{option} {words}"
 
-    def create(self, provider: str) -> None:
+    def create(self, provider: str, model: dict[str, Any] | None = None) -> None:
+        """With a `model` on a server that exists already, the site has no GPU host."""
+        import yaml
+
         strangers = [p.name for p in self.folder.glob("[!.]*") if p.name not in ("group_vars", "host_vars")]
         if strangers:
             raise Problem(f"{self.folder} holds {strangers[0]}, which Ansible would read as hosts. Use an empty folder.")
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
-        for name in TEMPLATE_FILES:
+        settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
+        if model:
+            settings += "\n" + yaml.safe_dump({"brain_models": {"main": model}}, sort_keys=False)
+            hosts = hosts.replace("gpu_hosts:\n  hosts:\n    gpu:\n", "").replace("    gpu:", "    vault:")
+        for name, text in zip(TEMPLATE_FILES, (settings, hosts), strict=True):
             if not (self.folder / name).exists():
-                shutil.copyfile(SHARE / "inventories" / provider / name, self.folder / name)
+                replace(self.folder / name, text, 0o644)
         with (self.folder / ".gitignore").open("a") as ignored:
             ignored.write(f"\n.state/\n{PROVISIONED}\n")
 
@@ -106,7 +112,7 @@ class Site:
         inventory = {
             "all": {
                 "vars": {"ansible_ssh_args": f"-F {shlex.quote(str(self.ssh_config))}"},
-                "hosts": {name: {"site_address": host["address"]} for name, host in hosts.items()},
+                "hosts": {name: {"site_address": host["address"], "site_machine": host["machine"]} for name, host in hosts.items()},
             }
         }
         replace(self.folder / PROVISIONED, "# Written by `hermesctl up`.\n" + yaml.safe_dump(inventory), 0o644)

@@ -3,11 +3,12 @@
 import json
 import os
 import shlex
+from collections.abc import Callable
 from typing import Any, NoReturn
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import replace
-from hermes_sidecars.programs import attempt
+from hermes_sidecars.programs import attempt, follow
 from hermesctl.paths import USER_CACHE
 from hermesctl.site import Site
 
@@ -42,9 +43,10 @@ def disconnect(site: Site) -> None:
         attempt(*_ssh(site, host, "-O", "exit"))
 
 
-def ask(site: Site, host: str, *argv: str, stdin: str = "") -> Any:
-    """Run one of our commands on a host, and read its JSON."""
-    result = attempt(*_ssh(site, host), shlex.join(argv), stdin=stdin)
+def ask(site: Site, host: str, *argv: str, stdin: str = "", progress: Callable[[str], None] | None = None) -> Any:
+    """Run one of our commands on a host, and read its JSON. `progress` gets each line of its standard error."""
+    command = *_ssh(site, host), shlex.join(argv)
+    result = follow(*command, progress=progress) if progress else attempt(*command, stdin=stdin)
     if result.returncode == UNREACHABLE:
         raise Problem(f"{host} can't be reached ({result.stderr.strip()}). Run: {site.command('up')}")
     try:

@@ -34,6 +34,14 @@ def probe() -> str:
     return f"running, with {state.get('active_agents', 0)} turns under way"
 
 
+def client_timeout() -> float:
+    """Read from the running process. Its configuration may only shorten this, or `check` refuses it."""
+    if not (pid := systemd.show(UNIT).pid):
+        raise Problem("the gateway isn't running")
+    environment = dict(entry.partition("=")[::2] for entry in Path(f"/proc/{pid}/environ").read_text().split("\0"))
+    return float(environment["HERMES_STREAM_READ_TIMEOUT"])
+
+
 def refresh() -> bool:
     """Restart the gateway if `.env` is newer than it is. It finishes its turns first.
 

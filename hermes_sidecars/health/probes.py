@@ -2,13 +2,18 @@
 
 import time
 from collections.abc import Callable
+from itertools import pairwise
 
 from hermes_sidecars import http
 from hermes_sidecars.agent import gateway
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import read_json
 from hermes_sidecars.health.checks import age
 from hermes_sidecars.programs import run
+from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
+
+FRESH_SECONDS = 90
 
 
 def vault() -> str:
@@ -21,15 +26,24 @@ def vault() -> str:
 
 
 def secrets() -> str:
-    from hermes_sidecars.vault import sync
-
+    """A sync has just worked and Vault is still open, or else a whole fetch is tried now."""
     synced = age(delivered.LAST_GOOD.stat().st_mtime) if delivered.LAST_GOOD.exists() else None
     try:
-        delivery = sync.fetch()
-    except Problem as problem:
-        raise Problem(f"{problem}. Running on the last good values, from {synced}" if synced else problem) from None
-    waiting = "".join(f"; {name} awaits `secret set {name}`" for name in delivery.unset)
-    return f"{len(delivery.values)} from Vault, synced {synced or 'never'}{waiting}"
+        report = read_json(delivered.REPORT)
+        if not report or time.time() - delivered.REPORT.stat().st_mtime > FRESH_SECONDS:
+            raise Problem
+        http.request(f"{report['url']}/v1/sys/health", ca=delivered.CERTIFICATE)
+        count, unset = report["count"], report["unset"]
+    except Problem:
+        from hermes_sidecars.vault import sync
+
+        try:
+            delivery = sync.fetch()
+        except Problem as problem:
+            raise Problem(f"{problem}. Running on the last good values, from {synced}" if synced else problem) from None
+        count, unset = len(delivery.values), delivery.unset
+    waiting = "".join(f"; {name} awaits `secret set {name}`" for name in unset)
+    return f"{count} from Vault, synced {synced or 'never'}{waiting}"
 
 
 def models(url: str, model: str, token: str) -> str:
@@ -38,15 +52,38 @@ def models(url: str, model: str, token: str) -> str:
     return f"{model} at {url}"
 
 
-def llama(url: str) -> str:
-    served = http.request(f"{url}/props")["default_generation_settings"]["n_ctx"]
-    return f"loaded, with {served} tokens of context"
+def loader(url: str, names: list[str], token: str) -> str:
+    states = {name: http.request(f"{url}/models/{name}", delivered.value(token)) for name in names}
+    return ", ".join(f"{name} {'loaded' if state['running'] else 'at rest'}" for name, state in states.items()) or "none"
 
 
-def completion(url: str, model: str, token: str, timeout: int) -> str:
+def router() -> str:
+    brain = remote.call("/brain")
+    if brain["mode"] == "paused":
+        return "paused, until `brain auto`"
+    serving = f"{brain['alias']} is {brain['model'] or 'no model'}"
+    if brain["trouble"] and not (brain["postponed"] and brain["model"]):
+        raise Problem(f"{serving}. {brain['trouble']}")
+    if not brain["model"]:
+        raise Problem(f"{serving}: {brain['wanted']} is loading")
+    return f"{serving} ({brain['mode']})" + (f". {brain['trouble']}" if brain["trouble"] else "")
+
+
+def timeouts(url: str, token: str) -> str:
+    """The chain, as the running gateway, router and model have it."""
+    links = {"client": gateway.client_timeout(), **http.request(f"{url}/brain", delivered.value(token))["timeouts"]}
+    chain = " < ".join(f"{name} {seconds:g} s" for name, seconds in links.items() if seconds)
+    if any(inner >= outer for inner, outer in pairwise(filter(None, links.values()))):
+        raise Problem(f"the chain is inverted: {chain} doesn't hold. Run: hermesctl up")
+    return chain
+
+
+def completion(model: str) -> str:
+    if remote.call("/brain")["mode"] == "paused":
+        return "not tried, since the brain was paused"
     started = time.monotonic()
     body = {"model": model, "messages": [{"role": "user", "content": "Say hello."}], "max_tokens": 8}
-    reply = http.request(f"{url}/chat/completions", delivered.value(token), body, timeout)
+    reply = remote.call("/v1/chat/completions", body)
     # A stuck backend answers 200 with no tokens.
     if reply["choices"][0]["finish_reason"] == "error" or not reply["usage"]["completion_tokens"]:
         raise Problem(f"{model} answered with no tokens")
@@ -61,12 +98,13 @@ def tools(url: str, token: str) -> str:
 
 
 def shell(user: str, key: str) -> str:
-    ssh = ["ssh", "-i", key, "-o", "BatchMode=yes", f"{user}@127.0.0.1"]
+    shared = ["-oControlMaster=auto", "-oControlPersist=10m", "-oControlPath=~/.check-%r"]  # A login costs 0.2 s.
+    ssh = ["ssh", "-i", key, "-oBatchMode=yes", *shared, f"{user}@127.0.0.1"]
     if (found := run(*ssh, "id -un", user="hermes", group="hermes", extra_groups=[], timeout=10).strip()) != user:
         raise Problem(f"commands run as {found}, not as {user}")
     return f"commands run as {user}"
 
 
 PROBES: dict[str, Callable[..., str]] = {
-    probe.__name__: probe for probe in (vault, secrets, models, llama, completion, tools, shell)
+    probe.__name__: probe for probe in (vault, secrets, models, loader, router, timeouts, completion, tools, shell)
 } | {"gateway": gateway.probe}

@@ -1,42 +1,49 @@
-"""An OpenAI-compatible endpoint that serves the alias to the bearers of a token."""
+"""`python -m hermes_sidecars.router CONFIG [--check]`, with its listening socket as descriptor 3."""
 
-import hmac
-import json
+import asyncio
+import logging
+import signal
+import socket
 import sys
 from pathlib import Path
 
 import aiohttp
+import uvloop
 from aiohttp import web
 
-from hermes_sidecars.files import read_json
-
-config = read_json(Path(sys.argv[1]))
-model = next(iter(config["models"].values()))
-
-
-def refuse(status: int, message: str) -> web.Response:
-    return web.json_response({"error": {"message": message, "type": "invalid_request_error"}}, status=status)
+from hermes_sidecars.router import api, control
+from hermes_sidecars.router.brain import Brain
+from hermes_sidecars.router.config import Config
 
 
-async def handle(request: web.Request) -> web.StreamResponse:
-    offered = request.headers.get("Authorization", "").encode()
-    tokens = read_json(Path(config["tokens"])).values()
-    if not any(hmac.compare_digest(offered, f"Bearer {token}".encode()) for token in tokens):
-        return refuse(401, "a valid bearer token is required")
-    if request.method == "GET":
-        return web.json_response({"object": "list", "data": [{"id": config["alias"], "object": "model"}]})
-    body = json.loads(await request.read())
-    async with (
-        aiohttp.ClientSession(timeout=aiohttp.ClientTimeout()) as session,
-        session.post(f"http://127.0.0.1:{model['port']}{request.path}", json=body) as upstream,
-    ):
-        response = web.StreamResponse(status=upstream.status, headers={"Content-Type": upstream.headers["Content-Type"]})
-        await response.prepare(request)
-        async for chunk in upstream.content.iter_any():
-            await response.write(chunk)
-        return response
+async def serve(file: Path, listener: socket.socket) -> None:
+    # llama.cpp drops a connection that has been idle for 5 s. Reusing one just then would lose the request.
+    connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
+    async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as session:
+        app = web.Application(middlewares=[api.guard], client_max_size=api.MAX_REQUEST_BYTES)
+        brain = app[api.BRAIN] = Brain(file, session)
+        app[api.CLIENTS] = api.Clients(brain.config.tokens)
+        app.add_routes([web.post(path, api.generate) for path in api.ENDPOINTS])
+        app.add_routes([web.get("/v1/models", api.models), web.get("/v1/models/{name}", api.models)])
+        app.add_routes([web.get("/brain", control.show), web.post("/brain/{verb}", control.change)])
+        app.add_routes([web.get("/metrics", control.scrape)])
+        stop = brain.config.timeouts["stop"]
+        runner = web.AppRunner(app, handler_cancellation=True, access_log=None, shutdown_timeout=stop)
+        await runner.setup()
+
+        stopping = asyncio.Event()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
+        async with asyncio.TaskGroup() as tasks:  # If the watcher fails, so do we, and systemd starts us afresh.
+            watcher = tasks.create_task(brain.watch())
+            await web.SockSite(runner, listener, backlog=1024).start()
+            await stopping.wait()
+            await runner.cleanup()  # Running requests finish. New ones wait in systemd's socket for the next router.
+            watcher.cancel()
 
 
-app = web.Application(client_max_size=32 << 20)
-app.add_routes([web.get("/v1/models", handle), web.post("/v1/chat/completions", handle)])
-web.run_app(app, port=config["port"], handler_cancellation=True, access_log=None)
+if __name__ == "__main__":
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    if sys.argv[2:] == ["--check"]:
+        Config.read(Path(sys.argv[1]))
+    else:
+        uvloop.run(serve(Path(sys.argv[1]), socket.socket(fileno=3)))

@@ -82,7 +82,7 @@ def lacks(client: hvac.Client) -> Iterator[tuple[str, Callable[[], object]]]:
             yield f"the AppRole {name}", partial(client.write_data, f"auth/approle/role/{name}", data=role)
     for path in access["tokens"]:
         if session.read(client, path) is None:
-            yield f"the token {path}", partial(session.write, client, path, secrets.token_urlsafe(32))
+            yield f"the token {path}", partial(token, client, path)
     for name in policies:
         if name.startswith(ROLE_PREFIX) and name not in wanted:
             yield f"the removal of {name}", partial(_revoke, client, name)
@@ -102,6 +102,20 @@ def invite(host: str) -> dict[str, str]:
             "wrapping_token": wrapped["wrap_info"]["token"],
             "certificate": CERTIFICATE.read_text(),
         }
+
+
+def token(client: hvac.Client, path: str) -> str:
+    """A client's token, made if it has none."""
+    if (value := session.read(client, path)) is None:
+        session.write(client, path, value := secrets.token_urlsafe(32))
+    return value
+
+
+def revoke_token(client: hvac.Client, path: str) -> str:
+    if session.read(client, path) is None:
+        raise Problem(f"{path.rpartition('/')[2]} has no token")
+    client.delete(f"{MOUNT}/metadata/{path}")
+    return path
 
 
 def _policy(paths: list[str]) -> str:

@@ -14,11 +14,10 @@ import hvac
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
 from hermes_sidecars.vault import dotenv, session
-from hermes_sidecars.vault.delivered import LAST_GOOD, STATE
+from hermes_sidecars.vault.delivered import CERTIFICATE, LAST_GOOD, REPORT, STATE
 
 OUTPUTS = Path("/etc/hermes-homelab/secrets.d")
 LOGIN = STATE / "login.json"
-CERTIFICATE = STATE / "vault.pem"
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class Output:
     """A folder in Vault, all of which is wanted."""
 
     def render(self, values: dict[str, str]) -> str:
+        if self.dest.endswith(".key"):
+            return "".join(f"{value}\n" for value in values.values())
         return dotenv.render(values) if self.dest.endswith(".env") else json.dumps(values, sort_keys=True)
 
 
@@ -85,7 +86,11 @@ def sync() -> list[str]:
     """Returns the files that changed."""
     STATE.mkdir(mode=0o700, parents=True, exist_ok=True)
     with locked(STATE / "lock"):
-        delivery, changed = fetch(), []
+        try:
+            delivery, changed = fetch(), []
+        except Problem:
+            REPORT.unlink(missing_ok=True)
+            raise
         if read_json(LAST_GOOD) != delivery.values:
             write_json(LAST_GOOD, delivery.values)
         for output, text in delivery.files:
@@ -94,4 +99,5 @@ def sync() -> list[str]:
                 replace(path, text, 0o640, output.group)
                 changed.append(output.dest)
         LAST_GOOD.touch()
+        write_json(REPORT, {"url": read_json(LOGIN)["url"], "count": len(delivery.values), "unset": delivery.unset})
     return changed

@@ -48,7 +48,14 @@ def chat(site: Site, _: Namespace) -> None:
 def gate(site: Site, arguments: Namespace) -> int:
     from hermesctl import play
 
-    gguf = next(iter(play.plans(site)[0].brain["models"].values()))["gguf"]
+    if not site.hosts("gpu_hosts") and site.host_in("agents"):
+        raise Problem("the gate needs fieldkit, which runs on a GPU host, and this site has none. Try `ask` instead.")
+    plan = play.plans(site)[0]
+    plan.survey()
+    stored = [model for model in plan.brain.served(site.host_in("gpu_hosts")) if model.is_chat]
+    if not stored and not arguments.gguf:
+        raise Problem("the site serves no GGUF of its own to measure. Name one on the GPU host with --gguf.")
+    gguf = arguments.gguf or min(stored, key=lambda model: model.survey.weights).gguf
     question = f"Measure the throughput of the GGUF file {gguf} and tell me the prompt and generation speeds."
     turn = _turn(site, question, "Ask the agent to measure a model")
     failure = gate_failure(turn)

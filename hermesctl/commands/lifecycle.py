@@ -2,7 +2,7 @@
 
 import sys
 from argparse import Namespace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from hermes_sidecars.errors import Problem
 from hermesctl import play, ssh
@@ -12,10 +12,19 @@ from hermesctl.local import provider
 from hermesctl.progress import say
 from hermesctl.site import Site
 
+if TYPE_CHECKING:
+    from hermesctl.settings.brain import Brain
+
 
 def init(site: Site, arguments: Namespace) -> None:
+    if site.exists and arguments.model_url:
+        raise Problem(f"{site.folder} is a site already. Add the server to its brain_models, or choose a new --site.")
     if site.exists:
         print(f"{site.folder} is a site already, and was left as it is.")
+    elif arguments.model_url:
+        from hermesctl import model_server
+
+        site.create(arguments.provider, model_server.describe(arguments.model_url, arguments.model, arguments.api_key))
     else:
         site.create(arguments.provider)
     print(f"Its settings are in {site.settings_file}. Next: {site.command('up')}")
@@ -23,12 +32,12 @@ def init(site: Site, arguments: Namespace) -> None:
 
 def check(site: Site, _: Namespace) -> None:
     plans = play.plans(site)
-    print(f"{site.folder} is valid: hosts {', '.join(p.host for p in plans)}; models {', '.join(plans[0].models)}.")
+    print(f"{site.folder} is valid: hosts {', '.join(p.host for p in plans)}; models {', '.join(plans[0].brain.models)}.")
 
 
 def up(site: Site, arguments: Namespace) -> int:
     plans = play.plans(site)
-    brain = plans[0].brain  # Surveys the models, and refuses one that can't be had.
+    starter = plans[0].survey()["starter"]
     with site.lock():
         provider.preflight(site, plans)
         guests = provider.up(site, plans)
@@ -44,7 +53,7 @@ def up(site: Site, arguments: Namespace) -> int:
     if not all(check["ok"] for check in checks):
         health.show(checks)
         raise Problem("the site is configured, but not healthy")
-    _summarize(site, brain, len(changes))
+    _summarize(site, plans[0].brain, starter, len(changes))
     return 0
 
 
@@ -70,16 +79,19 @@ def destroy(site: Site, arguments: Namespace) -> None:
     print("Removed." if arguments.data else f"Removed. The data is kept, and comes back with: {site.command('up')}")
 
 
-def _summarize(site: Site, brain: dict[str, Any], changes: int) -> None:
+def _summarize(site: Site, brain: "Brain", starter: bool, changes: int) -> None:
     print(f"\nHermes is up and healthy. {f'{changes} changes were' if changes else 'No change was'} needed.\n")
     for name, host in site.hosts().items():
         print(f"  {name:10} {host['address']:15} {', '.join(GROUPS[g].job for g in host['groups'] if GROUPS[g].job)}")
     print()
-    for name, model in brain["models"].items():
-        print(f"  The model {name} is {model['gguf']}")
-    if brain["starter"]:
+    for served in brain.served():
+        print(f"  {served.name:10} {served.gguf}")
+    for remote in brain.remote:
+        print(f"  {remote.name:10} {remote.fields['model']} at {remote.url.geturl()}")
+    print(f"\n  ai-default is {', '.join(f'{phase.model} from {phase.at}' for phase in brain.schedule)} UTC.")
+    if starter:
         print("  This is a starter brain: small enough for any CPU, and given few tools. For a capable one,")
         print(f"  set brain_models in {site.settings_file}")
     print("\nNext:")
-    for words in "gate", 'ask "Who are you?"', "chat", "status":
+    for words in [*(["gate"] if brain.served() else []), 'ask "Who are you?"', "chat", "status"]:
         print(f"  {site.command(words)}")

@@ -4,40 +4,54 @@ import getpass
 import json
 import sys
 from argparse import Namespace
+from contextlib import suppress
+from typing import NamedTuple
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
 from hermesctl import play, ssh
-from hermesctl.settings.access import agent_folder
+from hermesctl.settings.access import BRAIN_FOLDER, agent_folder
+from hermesctl.settings.agent import SECRETS
 from hermesctl.site import Site
 
 
+class Reader(NamedTuple):
+    host: str
+    folder: str
+    names: list[str]
+
+
 def set_(site: Site, arguments: Namespace) -> None:
-    name, agent = arguments.name, site.host_in("agents")
+    name, vault = arguments.name, site.host_in("vault_servers")
     if why := dotenv.refusal_of_name(name):
         raise Problem(f"{name.partition('=')[0]!r} {why}. The value comes from standard input or a prompt.")
+    readers = [reader for reader in _readers(site) if name in reader.names]
     value = getpass.getpass(f"{name}: ") if sys.stdin.isatty() else as_typed(sys.stdin.buffer.read(1 << 20))
     if why := dotenv.refusal_of_value(name, value):
         raise Problem(f"the value of {name} {why}.")
-    path = f"{agent_folder(agent)}/{name}"
-    ssh.ask(site, site.host_in("vault_servers"), "hermes-host", "vault", "set", path, stdin=json.dumps(value))
-    if name in _declared(site, agent):
-        print(f"{name} is in Vault. The agent has it within a minute, or once its running turns end.")
+    for folder in [reader.folder for reader in readers] or [agent_folder(host) for host in site.hosts("agents")]:
+        ssh.ask(site, vault, "hermes-host", "vault", "set", f"{folder}/{name}", stdin=json.dumps(value))
+    for reader in readers:
+        with suppress(Problem):  # Its timer will bring it.
+            ssh.ask(site, reader.host, "hermes-host", "sync", "--report")
+    if readers:
+        print(f"{name} is in Vault, and on its way. A gateway takes it up once its running turns end.")
     else:
         print(f"{name} is in Vault. For the agent to get it, add it to hermes_agent_secrets and run: {site.command('up')}")
 
 
 def list_(site: Site, arguments: Namespace) -> None:
-    agent = site.host_in("agents")
-    stored = ssh.ask(site, site.host_in("vault_servers"), "hermes-host", "vault", "list", agent_folder(agent))
-    declared = _declared(site, agent)
-    rows = [{"name": n, "set": n in stored, "declared": n in declared} for n in sorted({*stored, *declared})]
+    rows = []
+    for reader in _readers(site):
+        stored = ssh.ask(site, site.host_in("vault_servers"), "hermes-host", "vault", "list", reader.folder)
+        for name in sorted({*stored, *reader.names}):
+            rows.append({"name": name, "host": reader.host, "set": name in stored, "declared": name in reader.names})
     if arguments.json:
         print(json.dumps({"secrets": rows}, indent=2))
         return
     for row in rows:
-        lack = "  (no value yet)" if not row["set"] else "" if row["declared"] else "  (not in hermes_agent_secrets)"
-        print(f"{row['name']}{lack}")
+        note = "no value yet" if not row["set"] else f"for {row['host']}" if row["declared"] else "not in the settings"
+        print(f"{row['name']}  ({note})")
 
 
 def as_typed(data: bytes) -> str:
@@ -50,5 +64,7 @@ def as_typed(data: bytes) -> str:
     return text if "\n" in line else line
 
 
-def _declared(site: Site, agent: str) -> list[str]:
-    return [name for plan in play.plans(site) if plan.host == agent for name in plan.own.values["hermes_agent_secrets"]]
+def _readers(site: Site) -> list[Reader]:
+    plans = play.plans(site)
+    agents = [Reader(p.host, agent_folder(p.host), p.own.values[SECRETS]) for p in plans if "agents" in p.groups]
+    return [*agents, Reader(site.host_in("routers"), BRAIN_FOLDER, plans[0].brain.api_keys)]

@@ -22,6 +22,7 @@ PACKAGES = {
     "ip": "iproute2",
     "gpg": "gpg",
     "ssh-keygen": "openssh-client",
+    str(KEYRING): "debian-archive-keyring",
 }
 
 
@@ -47,18 +48,8 @@ def has_apparmor() -> bool:
     return switch.exists() and switch.read_text().strip() == "Y"
 
 
-def meminfo(field: str) -> int:
-    lines = Path("/proc/meminfo").read_text().splitlines()
-    return next(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{field}:"))
-
-
 def prepare() -> None:
-    wanted = PACKAGES | ({"apparmor_parser": "apparmor"} if has_apparmor() else {})
-    missing = [package for program, package in wanted.items() if not shutil.which(program)]
-    if not KEYRING.exists():
-        missing.append("debian-archive-keyring")
-    if missing:
-        _install(missing)
+    install(PACKAGES | ({"apparmor_parser": "apparmor"} if has_apparmor() else {}))
     if not _has_id_range():
         run("usermod", "--add-subuids", ID_RANGE, "--add-subgids", ID_RANGE, "root")
 
@@ -75,7 +66,11 @@ def _has_id_range() -> bool:
     return all(f"root:{ID_BASE}:{ID_COUNT}" in file.read_text().split() for file in files)
 
 
-def _install(packages: list[str]) -> None:
+def install(needs: dict[str, str]) -> None:
+    """`needs` maps a program, or a file's path, to the package that brings it."""
+    packages = [package for need, package in needs.items() if not (shutil.which(need) or Path("/", need).is_file())]
+    if not packages:
+        return
     apt = ["apt-get", "-o", "DPkg::Lock::Timeout=300", "-qy"]
     with step(f"Install {', '.join(packages)}"):
         attempt(*apt, "update")  # Any one stale third-party source fails this, and needn't stop us.

@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from ipaddress import IPv4Network
 from pathlib import Path
@@ -21,14 +21,16 @@ class Bridge:
     name: str
     subnet: IPv4Network
 
-    def up(self) -> None:
+    def up(self, forwards: Sequence[tuple[str, int]] = ()) -> None:
+        """`forwards` are guests' addresses, each with a port on this machine's loopback that it may reach."""
         if self.name not in _bridges():
             run("ip", "link", "add", self.name, "type", "bridge")
         # A bridge's own MAC follows its lowest port unless set, and guests would keep the old one.
         mac = "02:68:" + self.subnet[1].packed.hex(":")
         run("ip", "link", "set", self.name, "address", mac, "mtu", str(uplink_mtu()), "up")
         run("ip", "address", "replace", f"{self.subnet[1]}/{self.subnet.prefixlen}", "dev", self.name)
-        run("nft", "-f", "-", stdin=self._removal() + self._table())
+        run("nft", "-f", "-", stdin=self._removal() + self._table(forwards))
+        Path(f"/proc/sys/net/ipv4/conf/{self.name}/route_localnet").write_text("1" if forwards else "0")
         for rule in self._exemptions():
             if attempt("iptables", "-w", "-C", *rule).returncode:
                 run("iptables", "-w", "-I", *rule)
@@ -50,8 +52,19 @@ class Bridge:
     def _removal(self) -> str:
         return f"add table inet {self.name}\ndelete table inet {self.name}\n"
 
-    def _table(self) -> str:
+    def _table(self, forwards: Sequence[tuple[str, int]]) -> str:
+        to_machine = f'iifname "{self.name}" ip daddr {self.subnet[1]}'
+        to_loopback = [f"{to_machine} ip saddr {guest} tcp dport {port} dnat ip to 127.0.0.1" for guest, port in forwards]
         return f"""table inet {self.name} {{
+            chain loopback_guard {{
+                type filter hook prerouting priority raw
+                iifname "{self.name}" ip daddr 127.0.0.0/8 drop
+                iifname "{self.name}" ip saddr 127.0.0.0/8 drop
+            }}
+            chain loopback {{
+                type nat hook prerouting priority -100
+                {"; ".join(to_loopback)}
+            }}
             chain inbound {{
                 type filter hook forward priority filter
                 oifname "{self.name}" iifname != "{self.name}" ct state != {{ established, related }} drop
@@ -67,7 +80,8 @@ class Bridge:
         if not shutil.which("iptables"):
             return []
         replies = ["-o", self.name, "-m", "conntrack", "--ctstate", "RELATED,ESTABLISHED"]
-        return [["FORWARD", *match, "-j", "ACCEPT"] for match in (["-i", self.name], replies)]
+        forwarded = ["INPUT", "-i", self.name, "-m", "conntrack", "--ctstate", "DNAT"]
+        return [[*rule, "-j", "ACCEPT"] for rule in (["FORWARD", "-i", self.name], ["FORWARD", *replies], forwarded)]
 
 
 def free_subnet(taken: Iterable[IPv4Network]) -> IPv4Network:

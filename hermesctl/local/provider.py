@@ -5,10 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hermes_sidecars import hardware
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.hardware import Hardware
 from hermesctl.groups import GROUPS
 from hermesctl.local import image, machine
 from hermesctl.paths import DOWNLOADS, MODELS, SITES, STORE
@@ -42,44 +45,65 @@ def as_root(verb: str, **arguments: Any) -> Any:
 
 
 def preflight(site: Site, plans: "list[Plan]") -> None:
+    models = {model.source.folder: model for plan in plans for model in plan.served}
+    to_fetch = [model for folder, model in models.items() if not folder.exists()]
+    programs = {r.path: r for r in chain(*(p.programs.values() for p in plans), *(m.tools for m in to_fetch))}
+    new_guests = [plan for plan in plans if plan.host not in site.hosts()]
+    downloads = {model.source.location: model.download for model in to_fetch if model.survey.needs_converting}
+    disk = {
+        STORE: sum(release.megabytes for path, release in programs.items() if not path.exists()) * 1e6,
+        MODELS: sum(model.disk for model in to_fetch),
+        DOWNLOADS: sum(downloads.values()) + bool(new_guests and not image.location().exists()) * image.MEGABYTES * 1e6,
+        SITES: len(new_guests) * image.MEGABYTES * 1e6,
+    }
+    services = sum(GROUPS[group].memory for plan in plans for group in plan.groups)
+    brain = sum(plan.brain.memory(plan.host) for plan in plans)
+    say(
+        f"This site will take {gigabytes(sum(disk.values()))} more disk, and {gigabytes(services + brain)} of memory, "
+        f"of which {gigabytes(brain)} is for a model{' on the GPU' if hardware_of(site).gpus else ''}."
+    )
+    _check_disks(disk)
+
+
+def hardware_of(site: Site) -> Hardware:
+    """This machine's. A GPU that has gone is an outage, not a reason to give the agent a smaller brain."""
     if why := machine.obstacle():
         raise Problem(
             f"this machine can't host guests: {why}. "
             "Run this on a Debian or Ubuntu machine, or in a virtual machine with one of them."
         )
-    models = {model.source.folder: model for plan in plans for model in plan.served}
-    to_fetch = [model for folder, model in models.items() if not folder.exists()]
-    programs = {r.path: r for plan in plans for r in plan.programs} | {r.path: r for m in to_fetch for r in m.tools}
-    new_guests = [plan for plan in plans if plan.host not in site.hosts()]
-    disk = {
-        STORE: sum(release.megabytes for path, release in programs.items() if not path.exists()) * 1e6,
-        MODELS: sum(model.survey.weights for model in to_fetch),
-        DOWNLOADS: sum(model.download for model in to_fetch) + (bool(new_guests) * image.MEGABYTES * 1e6),
-        SITES: len(new_guests) * image.MEGABYTES * 1e6,
-    }
-    memory = sum(GROUPS[group].memory for plan in plans for group in plan.groups)
-    memory += sum(model.memory for model in models.values())
-    say(f"This site will take {gigabytes(sum(disk.values()))} more disk, and {gigabytes(memory)} of memory in all.")
-    _check_disks(disk)
-    if memory > (total := machine.meminfo("MemTotal")):
-        raise Problem(f"this machine has {gigabytes(total)} of memory. Choose a smaller model in brain_models.")
+    found = hardware.detect()
+    if not found.gpus and any(host.get("gpu") for host in site.hosts().values()):
+        raise Problem(
+            "this site has a GPU, and nvidia-smi no longer finds it. Repair its driver. To go on without it, run "
+            f"`{site.command('destroy')}`, which keeps the data, and then `up`."
+        )
+    return found
 
 
-def up(site: Site, plans: "list[Plan]") -> dict[str, dict[str, str]]:
-    """Start the guests, and return each one's address and host key."""
-    hosts = {
-        plan.host: {
-            "volumes": [volume for group in plan.groups if (volume := GROUPS[group].volume)],
-            "reads": [STORE, MODELS] if "gpu_hosts" in plan.groups else [STORE],
-        }
-        for plan in plans
-    }
+def up(site: Site, plans: "list[Plan]") -> dict[str, dict[str, Any]]:
+    """Fill the store and start the guests. Returns each one's address and host key."""
     if not shutil.which("ssh-keygen"):
         as_root("prepare")
     if lacking := [plan.order for plan in plans if not all(path.exists() for path in plan.stored)]:
         as_root("stock", **{key: [item for order in lacking for item in order[key]] for key in lacking[0]})
+    hosts = {plan.host: _needs(plan) for plan in plans}
     guests = as_root("up", site_id=site.id, path=site.folder, operator_key=site.public_key(), hosts=hosts)
-    return dict(guests)
+    return {host: {**guests[host], "gpu": needs["gpu"]} for host, needs in hosts.items()}
+
+
+def _needs(plan: "Plan") -> dict[str, Any]:
+    from hermesctl.settings.models import GUEST_FOLDERS
+
+    reads, serves = {STORE: STORE}, "gpu_hosts" in plan.groups
+    if serves:
+        reads |= {MODELS: MODELS} | {folder: GUEST_FOLDERS / folder.name for folder in plan.brain.folders}
+    return {
+        "volumes": [volume for group in plan.groups if (volume := GROUPS[group].volume)],
+        "reads": {str(source): target for source, target in reads.items()},
+        "gpu": serves and bool(plan.brain.hardware[plan.host].gpus),
+        "ports": [m.loopback_port for m in plan.brain.remote if m.loopback_port and "routers" in plan.groups],
+    }
 
 
 def _check_disks(needs: dict[Path, float]) -> None:

@@ -5,13 +5,13 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from ipaddress import IPv4Network
+from ipaddress import IPv4Address, IPv4Network
 from pathlib import Path
 from typing import Any
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, write_json
-from hermesctl.local import image, machine, network
+from hermesctl.local import image, machine, network, nvidia
 from hermesctl.local.guest import Guest, Mount
 from hermesctl.paths import DOWNLOADS, MODELS, SITES, STORE
 from hermesctl.progress import say, step
@@ -31,6 +31,9 @@ class Lot:
     @property
     def bridge(self) -> network.Bridge:
         return network.Bridge(f"hermes{self.id}", IPv4Network(self.record["subnet"]))
+
+    def address(self, host: str) -> IPv4Address:
+        return self.bridge.subnet[int(self.record["addresses"][host])]
 
     def guest(self, host: str) -> Guest:
         return Guest(self.folder / "guests" / f"{self.id}-{host}")
@@ -65,8 +68,11 @@ class Lot:
             self.bridge.down()
 
 
-def up(site_id: str, path: str, operator_key: str, hosts: dict[str, dict[str, list[str]]]) -> dict[str, Any]:
-    """Have exactly these guests running. Each host lists its `volumes`, and the machine's folders that it `reads`."""
+def up(site_id: str, path: str, operator_key: str, hosts: dict[str, dict[str, Any]]) -> dict[str, Any]:
+    """Have exactly these guests running.
+
+    Each host has `volumes`; `reads`, from this machine's folders to its own; `gpu`; and `ports` of our loopback.
+    """
     with _lot(site_id, path) as lot:
         machine.prepare()
         lot.claim(list(hosts), path)
@@ -76,16 +82,17 @@ def up(site_id: str, path: str, operator_key: str, hosts: dict[str, dict[str, li
         rootfs = None if all(lot.guest(host).folder.exists() for host in hosts) else image.ensure()
         for shared in STORE, MODELS:
             shared.mkdir(parents=True, exist_ok=True)
-        lot.bridge.up()
+        lot.bridge.up([(str(lot.address(host)), port) for host, needs in hosts.items() for port in needs["ports"]])
 
         def start(host: str) -> dict[str, str]:
-            guest, address = lot.guest(host), lot.bridge.subnet[lot.record["addresses"][host]]
+            guest, address = lot.guest(host), lot.address(host)
             if rootfs and not guest.folder.exists():
                 guest.create(rootfs, host, operator_key)
-            mounts = [Mount(Path(folder), Path(folder)) for folder in hosts[host]["reads"]]
+            mounts = [Mount(Path(source), Path(target)) for source, target in hosts[host]["reads"].items()]
+            mounts += nvidia.mounts() if hosts[host]["gpu"] else []
             guest.start(host, lot.bridge, address, mounts + [lot.volume(host, v) for v in hosts[host]["volumes"]])
             guest.await_ssh(address)
-            return {"address": str(address), "host_key": guest.host_key}
+            return {"address": str(address), "host_key": guest.host_key, "machine": str(lot.bridge.subnet[1])}
 
         with step(f"Start {', '.join(hosts)}"), ThreadPoolExecutor() as pool:
             return dict(zip(hosts, pool.map(start, hosts), strict=True))

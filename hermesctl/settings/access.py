@@ -1,15 +1,20 @@
 """Where secrets stand in Vault, and which host may read which.
 
 agents/HOST/NAME        the secrets set for an agent
-tokens/SERVICE/CLIENT   a client's token for the router or fieldkit, made by Vault's host
+brain/NAME              API keys of model servers that exist already
+tokens/SERVICE/CLIENT   a client's token for one of our services, made on Vault's host
 """
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hermes_sidecars.router.config import ADMIN
+
 SERVICES = {"router": "routers", "fieldkit": "gpu_hosts"}
-HEALTH = "health"
-"""The client as which a service checks itself."""
+HEALTH = ADMIN
+"""The client as which a service's own host calls it."""
+BRAIN_FOLDER = "brain"
+MODELS_TOKEN = "tokens/models/router"
 
 
 def agent_folder(host: str) -> str:
@@ -17,14 +22,21 @@ def agent_folder(host: str) -> str:
 
 
 def vault_access(groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    readers: dict[str, list[str]] = {host: [] for host in groups["all"]}
+    readers: dict[str, set[str]] = {host: set() for host in groups["all"]}
     for agent in groups["agents"]:
-        readers[agent] += [f"{agent_folder(agent)}/*", *(f"tokens/{service}/{agent}" for service in SERVICES)]
+        readers[agent] |= {f"{agent_folder(agent)}/*", *(f"tokens/{service}/{agent}" for service in SERVICES)}
     for service, group in SERVICES.items():
         for host in groups[group]:
-            readers[host].append(f"tokens/{service}/*")
+            readers[host] |= {f"tokens/{service}/*", MODELS_TOKEN}
+    for router in groups["routers"]:
+        readers[router].add(f"{BRAIN_FOLDER}/*")
     tokens = [f"tokens/{service}/{client}" for service in SERVICES for client in [HEALTH, *groups["agents"]]]
-    return {"readers": readers, "tokens": tokens}
+    return {"readers": {host: sorted(paths) for host, paths in readers.items()}, "tokens": [*tokens, MODELS_TOKEN]}
+
+
+def router_keys(names: Sequence[str]) -> dict[str, str]:
+    """Each API key that the router sends, with its path."""
+    return {name: f"{BRAIN_FOLDER}/{name}" for name in names} | {"llama": MODELS_TOKEN}
 
 
 def env_paths(names: Sequence[str], host: str) -> dict[str, str]:

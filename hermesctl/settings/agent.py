@@ -36,6 +36,13 @@ def known_keys() -> dict[str, Any]:
     return dict(json.loads((PINS / "hermes-keys.json").read_bytes()))
 
 
+def mcp_servers(settings: Mapping[str, Any], fieldkit: str | None, timeout: int) -> dict[str, Any]:
+    """fieldkit, if the site has it, and the site's own. A tool may be waiting for a model, so each gets its timeout."""
+    headers, tools = {"Authorization": "Bearer ${FIELDKIT_TOKEN}"}, {"resources": False, "prompts": False}
+    ours = {"fieldkit": {"url": fieldkit, "headers": headers, "tools": tools}} if fieldkit else {}
+    return {name: {"timeout": timeout, **server} for name, server in (ours | settings[SERVERS]).items()}
+
+
 def check(settings: Mapping[str, Any]) -> None:
     for index, name in enumerate(settings[SECRETS]):
         if why := dotenv.refusal_of_name(name):

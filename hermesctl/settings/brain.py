@@ -1,111 +1,153 @@
-"""The models behind the alias."""
+"""The whole brain: its models, its schedule, its timeouts, and the hosts' share of each."""
 
-import re
+import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from fieldkit_mcp.memory import footprint
-from hermes_sidecars.errors import Problem
-from hermesctl.settings.mistakes import Key, Mistake, show
-from hermesctl.store.releases import Release, releases
-from hermesctl.store.survey import Source, Survey, survey
+from hermes_sidecars.hardware import Hardware
+from hermes_sidecars.router.schedule import Phase
+from hermesctl.progress import gigabytes
+from hermesctl.settings import defaults, rotation, schema, timeouts
+from hermesctl.settings.mistakes import Mistake, show
+from hermesctl.settings.models import Model, Remote, Served, model_of
+from hermesctl.store.releases import Release, releases, tuned_llama
 
 ALIAS = "ai-default"
-CONTEXT_FLOOR = 64_000
-"""Hermes refuses less."""
-DEFAULT_CONTEXT = 65536
-CAPABLE_PARAMETERS = 3e9
-PROMPT_CACHE_MIB = 1024
-FIRST_PORT = 8100
-STARTER = {
-    "source": "ibm-granite/granite-4.0-350m",
-    "quant": "Q8_0",
-    "revision": "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2",
-}
+PORTS = {"vault": 8200, "router": 8000, "fieldkit": 8010, "loader": 8020}
+MODEL_PORTS = range(8300, 8700)
+MAX_MODELS = 64
 
 
 @dataclass(frozen=True)
-class Model:
-    name: str
-    source: Source
-    asked_context: int | None
-    port: int
-
-    @cached_property
-    def survey(self) -> Survey:
-        try:
-            return survey(self.source)
-        except Problem as problem:
-            raise Mistake(("brain_models", self.name, "source"), f"can't be used: {problem}") from None
+class Brain:
+    models: dict[str, Model]
+    schedule: list[Phase]
+    chain: timeouts.Chain
+    folders: list[Path]
+    hardware: Mapping[str, Hardware]
+    """Of each GPU host."""
+    build: str
+    always_swap: bool
 
     @property
-    def is_starter(self) -> bool:
-        return self.survey.parameters < CAPABLE_PARAMETERS
+    def chat(self) -> list[Model]:
+        return [model for model in self.models.values() if model.is_chat]
 
     @property
-    def context(self) -> int:
-        trained = self.survey.shape.trained_context
-        if self.asked_context or self.is_starter:  # A starter's lean prompts stay far below either figure.
-            return self.asked_context or DEFAULT_CONTEXT
-        if trained < CONTEXT_FLOOR:
-            raise Mistake(
-                ("brain_models", self.name),
-                f"was trained for {trained} tokens of context, and Hermes needs {CONTEXT_FLOOR}. Choose another "
-                f"model, or set its context to {DEFAULT_CONTEXT} and accept worse answers in long sessions.",
-            )
-        return min(trained, DEFAULT_CONTEXT)
+    def remote(self) -> list[Remote]:
+        return [model for model in self.models.values() if isinstance(model, Remote)]
 
     @property
-    def memory(self) -> int:
-        return footprint(self.survey.shape, self.survey.weights, self.context).total + (PROMPT_CACHE_MIB << 20)
+    def api_keys(self) -> list[str]:
+        return sorted({model.fields["api_key"] for model in self.remote} - {None})
 
-    @property
-    def download(self) -> int:
-        return 0 if self.source.is_path else sum(file.size for file in self.survey.files)
+    def served(self, host: str | None = None) -> list[Served]:
+        return [m for m in self.models.values() if isinstance(m, Served) and host in (None, m.host)]
 
-    @property
-    def tools(self) -> list[Release]:
-        """What putting it in the store takes."""
-        return [releases()[name] for name in ("converter", "llama-source") if self.survey.needs_converting]
+    def llama(self, host: str) -> Release:
+        hardware = self.hardware[host]
+        if self.build == "tuned" or (hardware.gpus and hardware.architecture != "x86_64"):
+            return tuned_llama(hardware)
+        return releases()["llama-cuda" if hardware.gpus else "llama"]
 
-    def for_roles(self) -> dict[str, Any]:
+    def memory(self, host: str) -> int:
+        """What a host needs between flips: its largest chat model, and those that stay loaded."""
+        chat = [model.memory for model in self.served(host) if model.is_chat]
+        return max(chat, default=0) + sum(model.memory for model in self.served(host) if not model.is_chat)
+
+    def check_fit(self) -> None:
+        """This is the first to need the models' own facts, and so perhaps the hub. Nothing is downloaded."""
+        for host, hardware in self.hardware.items():
+            if self.memory(host) > hardware.memory:
+                model = max(self.served(host), key=lambda model: model.memory)
+                raise Mistake(
+                    model.key,
+                    f"needs {gigabytes(self.memory(host))}: {gigabytes(model.survey.weights)} of weights, and the rest "
+                    f"for {model.context} tokens of context and what runs beside it. {host} has "
+                    f"{gigabytes(hardware.memory)}. Choose a smaller model or quant.",
+                )
+
+    def for_agents(self) -> dict[str, Any]:
+        """Hermes is told what holds for every model that the alias may move to."""
+        rotating = {phase.model for phase in self.schedule}
         return {
-            "folder": str(self.source.folder),
-            "gguf": str(self.source.folder / self.survey.served_names[0]),
-            "port": self.port,
-            "context": self.context,
-            "prompt_cache_mib": PROMPT_CACHE_MIB,
-            "starter": self.is_starter,
+            "alias": ALIAS,
+            "context": min(model.context for model in self.chat),
+            "max_tokens": min(model.fields["max_tokens"] for model in self.chat),
+            "starter": any(m.is_starter for m in self.chat if rotating & {m.name, "best"}),
+            "timeouts": self.chain.for_roles(),
+            "hermes_config": self.chain.hermes_config(),
+            "hermes_environment": self.chain.hermes_environment(),
         }
 
+    def units(self, host: str) -> dict[str, Any]:
+        return {
+            model.name: {
+                **{field: model.fields[field] for field in ("kind", "slots")},
+                "folder": str(model.source.folder),
+                "gguf": str(model.gguf),
+                "port": self._port(model.name),
+                "context": model.context,
+            }
+            for model in self.served(host)
+        }
 
-def models(declared: Mapping[str, Mapping[str, Any]], site: Path) -> dict[str, Model]:
-    chosen = declared or {"starter": STARTER}
-    return {name: _model(name, fields, site, port) for port, (name, fields) in enumerate(chosen.items(), FIRST_PORT)}
+    def for_router(self, listens_on: Mapping[str, str], machine: str | None) -> dict[str, Any]:
+        """`listens_on` is each GPU host's address for its models; `machine` is the operator's, as guests reach it."""
+        models = {}
+        for remote in self.remote:
+            url = remote.url._replace(netloc=f"{machine}:{remote.loopback_port}") if machine and remote.loopback_port else remote.url
+            models[remote.name] = remote.for_router(url.geturl(), remote.fields["model"]) | {"key": remote.fields["api_key"]}
+        for model in self.served():
+            host = f"http://{listens_on[model.host]}"
+            models[model.name] = model.for_router(f"{host}:{self._port(model.name)}/v1", model.name, str(model.gguf))
+            models[model.name] |= {"key": "llama", "loader": f"{host}:{PORTS['loader']}", "memory": model.memory}
+        return {
+            "alias": ALIAS,
+            "models": models,
+            "schedule": [asdict(phase) for phase in self.schedule],
+            "first_best": rotation.first_best(self.schedule, [model.name for model in self.chat]),
+            "always_swap": self.always_swap,
+            "timeouts": self.chain.for_roles(),
+        }
+
+    def _port(self, wanted: str) -> int:
+        """By name, so that adding one model moves no other."""
+        taken: dict[str, int] = {}
+        for name in sorted(self.models):
+            start = zlib.crc32(name.encode()) % len(MODEL_PORTS)
+            taken[name] = next(p for p in (*MODEL_PORTS[start:], *MODEL_PORTS) if p not in taken.values())
+        return taken[wanted]
 
 
-def _model(name: str, fields: Mapping[str, Any], site: Path, port: int) -> Model:
-    key = ("brain_models", name)
-    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}", name) or name.lower() in (ALIAS, "best"):
-        raise Mistake(key, f"can't be a model's name. Use letters, digits, . _ and -, and neither best nor {ALIAS}.")
-    context = fields.get("context")
-    if context is not None and not CONTEXT_FLOOR <= context <= 1 << 24:
-        raise Mistake((*key, "context"), f"is {context}. Hermes needs {CONTEXT_FLOOR} or more: try {DEFAULT_CONTEXT}.")
-    quant = fields["quant"].upper() if fields.get("quant") else None
-    source = Source(_location(fields["source"], site, (*key, "source")), quant, fields.get("revision"))
-    if missing := [file for file in source.local_files() if not file.exists()]:
-        raise Mistake((*key, "source"), f"is one part of a model, and {missing[0]} is missing. Put all its parts there.")
-    return Model(name, source, context, port)
+def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Hardware]) -> Brain:
+    declared, phases = settings["brain_models"], settings[rotation.KEY]
+    if not declared:
+        if not hardware:
+            raise Mistake(("brain_models",), "is empty, and gpu_hosts has no host for a default. Add a model with a url.")
+        pair = defaults.models_for(next(iter(hardware.values())))
+        declared = {name: schema.conform(f, schema.item_options("brain_models") or {}, {}) for name, f in pair.items()}
+        phases = defaults.ROTATION if phases is None else phases
+    if len({name.lower() for name in declared}) != len(declared) or len(declared) > MAX_MODELS:
+        raise Mistake(("brain_models",), f"must have at most {MAX_MODELS} names, that differ in more than their case.")
+    folders = _folders(settings["brain_model_folders"], site)
+    models = {name: model_of(name, fields, site, list(hardware), folders) for name, fields in declared.items()}
+    if not (chat := [name for name, model in models.items() if model.is_chat]):
+        raise Mistake(("brain_models",), "has no model of the kind chat. Add one.")
+    schedule = rotation.phases([{"at": "00:00", "model": chat[0]}] if phases is None else phases, chat)
+    chain = timeouts.derive(settings["brain_timeout"], settings[timeouts.OVERRIDES])
+    return Brain(models, schedule, chain, folders, hardware, settings["brain_build"], settings["brain_swap"] == "always")
 
 
-def _location(text: str, site: Path, key: Key) -> str:
-    repository = text.removeprefix("https://huggingface.co/").removeprefix("hf.co/").rstrip("/")
-    if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not text.endswith(".gguf"):
-        return repository
-    path = site / Path(text).expanduser()
-    if not text or not path.exists():
-        raise Mistake(key, f"is {show(text)}, which is not a hub's ORG/REPO, and there is nothing at {path}.")
-    return str(path.absolute())
+def _folders(texts: list[str], site: Path) -> list[Path]:
+    folders: list[Path] = []
+    for index, text in enumerate(texts):
+        folder = (site / Path(text).expanduser()).resolve()
+        if not folder.is_dir() or not str(folder).isprintable() or not folder.name:
+            raise Mistake(("brain_model_folders", index), f"is {show(text)}, and {folder} is not a folder of models.")
+        if folder.name in [other.name for other in folders]:
+            raise Mistake(("brain_model_folders", index), "has the same last name as another. List their parent instead.")
+        folders.append(folder)
+    return folders

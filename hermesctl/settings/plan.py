@@ -12,12 +12,14 @@ from typing import Any
 from ansible.errors import AnsibleError
 
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.hardware import Hardware
 from hermesctl.groups import GROUPS
-from hermesctl.settings import agent, brain, documents, durations, schema
+from hermesctl.settings import access, agent, documents, schema, timeouts
+from hermesctl.settings.brain import PORTS, Brain, brain_of
 from hermesctl.settings.mistakes import Key, Mistake
+from hermesctl.settings.models import Served
 from hermesctl.store.releases import Release, releases
 
-PORTS = {"vault": 8200, "router": 8000, "fieldkit": 8010}
 HostVars = Mapping[str, Mapping[str, Any]]
 
 
@@ -67,89 +69,90 @@ class Plan:
     own: Settings
     shared: Settings
     """The router's, which decide the brain for every host."""
-    models: dict[str, brain.Model]
-    timeout: int
+    brain: Brain
 
     @cached_property
     def groups(self) -> list[str]:
         return [group for group in GROUPS if self.host in self.inventory[group]]
 
     @property
-    def programs(self) -> list[Release]:
-        return [releases()[name] for group in self.groups for name in GROUPS[group].programs]
+    def programs(self) -> dict[str, Release]:
+        """By the name that roles use. llama.cpp comes in several builds."""
+        names = [name for group in self.groups for name in GROUPS[group].programs]
+        return {name: self.brain.llama(self.host) if name == "llama" else releases()[name] for name in names}
 
     @property
-    def served(self) -> list[brain.Model]:
-        return list(self.models.values()) if "gpu_hosts" in self.groups else []
-
-    @cached_property
-    def brain(self) -> dict[str, Any]:
-        """This is the first to need the models' own facts, and so perhaps the hub."""
-        with self.shared.blamed():
-            models = {name: model.for_roles() for name, model in self.models.items()}
-        return {
-            "alias": brain.ALIAS,
-            "models": models,
-            "timeout": self.timeout,
-            "context": min(model["context"] for model in models.values()),
-            "starter": any(model["starter"] for model in models.values()),
-        }
+    def served(self) -> list[Served]:
+        return self.brain.served(self.host)
 
     @property
     def stored(self) -> list[Path]:
-        return [*(release.path for release in self.programs), *(model.source.folder for model in self.served)]
+        return [*(release.path for release in self.programs.values()), *(model.source.folder for model in self.served)]
 
     @property
     def order(self) -> dict[str, Any]:
         """How to have the store hold all that."""
         weights = [{"source": asdict(model.source), "survey": asdict(model.survey)} for model in self.served]
-        return {"programs": [release.name for release in self.programs], "weights": weights}
+        return {"programs": [asdict(release) for release in self.programs.values()], "weights": weights}
 
-    def for_roles(self, addresses: Mapping[str, str]) -> dict[str, Any]:
-        vault, router, gpu = (addresses[self.inventory[group][0]] for group in ("vault_servers", "routers", "gpu_hosts"))
+    def survey(self) -> dict[str, Any]:
+        """Refuse a model that can't be had or won't fit. Returns what agents must know of the brain."""
+        with self.shared.blamed():
+            self.brain.check_fit()
+            return self.brain.for_agents()
+
+    def for_roles(self, addresses: Mapping[str, str], machine: str | None) -> dict[str, Any]:
+        (vault,), (router,), gpus = (self.inventory[group] for group in ("vault_servers", "routers", "gpu_hosts"))
+        listens_on = {host: "127.0.0.1" if host == router else addresses[host] for host in gpus}
+        fieldkit = f"http://{addresses[gpus[0]]}:{PORTS['fieldkit']}/mcp" if gpus else None
         return {
             **self.own.values,
-            "brain": self.brain,
+            "mcp_servers": agent.mcp_servers(self.own.values, fieldkit, self.brain.chain.client),
+            "brain": self.survey(),
+            "router": self.brain.for_router(listens_on, machine),
+            "models": self.brain.units(self.host),
+            "models_address": listens_on.get(self.host),
+            "access": access.vault_access(self.inventory),
+            "router_keys": access.router_keys(self.brain.api_keys),
+            "env_paths": access.env_paths(self.own.values["hermes_agent_secrets"], self.host),
             "address": addresses[self.host],
             "ports": PORTS,
             "urls": {
-                "vault": f"https://{vault}:{PORTS['vault']}",
-                "router": f"http://{router}:{PORTS['router']}/v1",
-                "fieldkit": f"http://{gpu}:{PORTS['fieldkit']}/mcp",
+                "vault": f"https://{addresses[vault]}:{PORTS['vault']}",
+                "router": f"http://{addresses[router]}:{PORTS['router']}/v1",
+                "fieldkit": fieldkit,
             },
-            "releases": {release.name: str(release.path) for release in self.programs},
+            "releases": {name: str(release.path) for name, release in self.programs.items()},
             "stored": [str(path) for path in self.stored],
             "order": self.order,
         }
 
 
-def plan_for(site: Path, host: str, hostvars: HostVars, inventory: dict[str, list[str]]) -> Plan:
+def plan_for(site: Path, host: str, hostvars: HostVars, inventory: dict[str, list[str]], machine: Hardware) -> Plan:
+    inventory = {group: [] for group in GROUPS} | inventory
     _check_inventory(site / "hosts.yml", inventory)
     own = Settings(site, host, hostvars, inventory)
     router = inventory["routers"][0]
     shared = own if host == router else Settings(site, router, hostvars, inventory)
+    with shared.blamed():
+        brain = brain_of(shared.values, site, dict.fromkeys(inventory["gpu_hosts"], machine))
     with own.blamed():
         agent.check(own.values)
+        timeouts.check_hermes_overrides(brain.chain, own.values[agent.CONFIG])
         for name, value in own.values.items():
             if name.startswith("brain_") and value != shared.values[name]:
                 raise Mistake((name,), f"differs between {host} and {router}. Set it once, in group_vars/all.yml.")
-    with shared.blamed():
-        models = brain.models(shared.values["brain_models"], site)
-        timeout = durations.seconds(shared.values["brain_timeout"], ("brain_timeout",))
-    return Plan(host, inventory, own, shared, models, timeout)
+    return Plan(host, inventory, own, shared, brain)
 
 
 def _check_inventory(file: Path, inventory: dict[str, list[str]]) -> None:
-    strangers = inventory.keys() - GROUPS.keys() - {"ungrouped"}
-    for group in GROUPS:
-        if not inventory.get(group):
-            hint = f" It has {', '.join(sorted(strangers))}: is one of them misspelt?" if strangers else ""
-            raise Problem(f"{file}: the group {group} needs a host.{hint}")
-    for group in "vault_servers", "routers", "gpu_hosts":
-        if len(inventory[group]) > 1:
-            raise Problem(f"{file}: the group {group} has {len(inventory[group])} hosts. Keep one.")
-    if inventory["routers"] != inventory["gpu_hosts"]:
-        raise Problem(f"{file}: routers and gpu_hosts must name the same host.")
+    strangers = sorted(inventory.keys() - GROUPS.keys() - {"ungrouped"})
+    hint = f" Is {' or '.join(strangers)} misspelt?" if strangers else ""
+    for group in "vault_servers", "routers", "agents":
+        if not inventory[group] or (group != "agents" and len(inventory[group]) > 1):
+            raise Problem(f"{file}: the group {group} has {len(inventory[group])} hosts. Give it one.{hint}")
     for host in inventory["all"]:
-        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?", host) or host in ("localhost", "health"):
+        if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?", host) or host in ("localhost", access.HEALTH):
             raise Problem(f"{file}: {host!r} can't be a host's name. Use up to 32 small letters, digits and hyphens.")
+        if not any(host in inventory[group] for group in GROUPS if group != "all"):
+            raise Problem(f"{file}: {host} has no job. Put it in one of {', '.join(list(GROUPS)[1:])}.{hint}")

@@ -14,15 +14,18 @@ from hermes_sidecars.files import drafted
 from hermes_sidecars.programs import Word, run
 from hermesctl.paths import DOWNLOADS, SOURCES
 from hermesctl.progress import step
-from hermesctl.store import conda
-from hermesctl.store.releases import Release
+from hermesctl.store import conda, tuned
+from hermesctl.store.releases import Release, releases
 
 
 def ensure(release: Release) -> Path:
     if not release.path.exists():
         python = ensure(release.base) / "bin/python" if release.base else None
-        with step(f"Fetch {release.name}"), drafted(release.path) as draft:
-            if python:
+        source = ensure(releases()["llama-source"]) if release.tuned_for else None
+        with step(f"{'Compile' if source else 'Fetch'} {release.name}"), drafted(release.path) as draft:
+            if source:
+                tuned.compile_into(draft, source)
+            elif python:
                 _install_wheels(release, draft, python)
             elif release.sdist:
                 _unpack_source(release, draft)
@@ -52,7 +55,8 @@ def verify(file: Path, sha256: str) -> None:
 
 def _install_conda(release: Release, draft: Path) -> None:
     try:
-        conda.install(release.pins, draft, release.path, DOWNLOADS / "conda")
+        pinned = release.pins.read_text() if release.pins.exists() else conda.solve(release.conda, release.cuda)
+        conda.install(pinned, draft, release.path, DOWNLOADS / "conda")
     except Exception as error:  # rattler's errors share no base class.
         raise Problem(f"could not install {release.name} from {conda.CHANNEL}: {error}") from None
 

@@ -18,20 +18,25 @@ from hermesctl.store.releases import releases
 from hermesctl.store.survey import DEFAULT_QUANT, Source, Survey, hub_errors
 
 
-def ensure(source: Source, survey: Survey) -> None:
+def ensure(source: Source, survey: Survey, llama: Path) -> None:
     if source.folder.exists():
         return
     originals = _originals(source, survey)
     with drafted(source.folder) as draft:
         if survey.needs_converting:
-            _convert(source, originals, draft)
+            _convert(source, originals, draft, llama)
         else:
             for original, name in zip(originals.values(), survey.served_names, strict=True):
-                _place(original.resolve(), draft / name, ours=not source.is_path)
+                _place(source, original.resolve(), draft / name)
         try:
             header = read_header(draft / survey.served_names[0])
         except Refusal as refusal:
             raise Problem(f"{source.location}: {refusal}") from None
+        for link in draft.glob("*.gguf"):
+            if link.is_symlink() and source.in_place:  # Read as this machine sees it; served as the guest does.
+                target = Path(source.in_place[1], link.readlink().relative_to(source.in_place[0]))
+                link.unlink()
+                link.symlink_to(target)
         write_json(draft / "survey.json", asdict(survey), 0o644)
         # For the model's unit. What safetensors become is known only now.
         (draft / "model.env").write_text(f"ARCHITECTURE={re.sub(r'[^A-Za-z0-9_.-]', '', header.architecture)}\n")
@@ -57,18 +62,21 @@ def _originals(source: Source, survey: Survey) -> dict[str, Path]:
     return originals
 
 
-def _place(original: Path, target: Path, ours: bool) -> None:
-    """A download of ours is shared. A user's file is copied, so that nothing they do to it reaches a running model."""
-    if ours and original.stat().st_dev == target.parent.stat().st_dev:
+def _place(source: Source, original: Path, target: Path) -> None:
+    """A download of ours is shared. A user's file is copied, unless its folder is mounted in the guest."""
+    if source.in_place:
+        target.symlink_to(original)
+        return
+    if not source.is_path and original.stat().st_dev == target.parent.stat().st_dev:
         target.hardlink_to(original)
     else:
         run("cp", "--reflink=auto", "--", original, target)
     target.chmod(0o644)
 
 
-def _convert(source: Source, originals: dict[str, Path], draft: Path) -> None:
+def _convert(source: Source, originals: dict[str, Path], draft: Path, llama: Path) -> None:
     quant = source.quant or DEFAULT_QUANT
-    python, llama_source, llama = (build.ensure(releases()[name]) for name in ("converter", "llama-source", "llama"))
+    python, llama_source = (build.ensure(releases()[name]) for name in ("converter", "llama-source"))
     inputs = draft / Path(source.location).name  # The converter names the model after its folder.
     inputs.mkdir()
     for name, original in originals.items():

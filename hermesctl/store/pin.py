@@ -1,17 +1,11 @@
 """`./run pin [NAME…]`: resolve what pins/releases.toml and pyproject.toml ask for into versions and hashes."""
 
-import asyncio
 import sys
-
-import rattler
 
 from hermes_sidecars.errors import exit_with
 from hermesctl.paths import PINS, SHARE
 from hermesctl.store import build, conda
 from hermesctl.store.releases import Release, releases
-
-# The oldest host that we support is Ubuntu 22.04.
-OLDEST_HOST = {"__glibc": "2.35", "__linux": "5.15", "__unix": "0"}
 
 
 def _wheels(*arguments: str, python: str = "3.13", stdin: str = "") -> str:
@@ -24,12 +18,7 @@ def _resolve(release: Release) -> str:
         return f"{release.sdist} {build.locate_sdist(release.sdist)[1]}\n"
     if release.pypi:
         return _wheels("-", stdin="\n".join(release.pypi))
-    host = [
-        rattler.GenericVirtualPackage(rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0"))
-        for name, version in OLDEST_HOST.items()
-    ]
-    records = asyncio.run(rattler.solve([conda.CHANNEL], release.conda, virtual_packages=host))
-    return "".join(sorted(f"{r.subdir}/{r.file_name} {(r.sha256 or b'').hex()}\n" for r in records))
+    return conda.solve(release.conda, release.cuda)
 
 
 def main() -> None:

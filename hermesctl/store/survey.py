@@ -29,6 +29,8 @@ class Source:
     location: str
     quant: str | None = None
     revision: str | None = None
+    in_place: list[str] | None = None
+    """The mounted folder that it lies in: its path on this machine, and in the guest."""
 
     @property
     def is_path(self) -> bool:

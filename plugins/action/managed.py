@@ -20,8 +20,8 @@ class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         arguments = json.loads(json.dumps(self._task.args))
         role, units = task_vars["role_name"], arguments.get("units", [])
-        entries = arguments["files"]
-        if checks := arguments.get("checks"):
+        entries, checks = ([e for e in arguments.get(key, []) if e.pop("when", True)] for key in ("files", "checks"))
+        if checks:
             entries.append({"dest": str(DECLARED / f"{role}.json"), "data": checks})
         files = [file for entry in entries for file in self._render(entry, task_vars)]
         ledger = {

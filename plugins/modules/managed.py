@@ -17,6 +17,7 @@ module: managed
 short_description: A role's files, units and checks
 description:
   - Files that the role once wrote and no longer lists are removed, and their units stopped. Folders never are.
+  - A file or a check whose C(when) is false is left out.
   - Restarts happen here and not in handlers, so that an interrupted run can't forget them.
 options:
   files:

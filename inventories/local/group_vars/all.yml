@@ -1,8 +1,13 @@
 # The site's settings. Edit, then run `hermesctl up`. docs/settings.md lists them all.
 
-# With no models named, the agent gets a small starter brain that runs on any CPU.
+# With no models named, the site gets a pair that fits this machine: with no GPU, a small starter.
 # brain_models:
 #   large: {source: Qwen/Qwen3-32B-GGUF, quant: Q8_0}  # a hub repository, or a path on this machine
+#   quick: {url: "http://box:11434/v1", model: NAME}   # a server that exists already
+
+# brain_rotation:  # UTC
+#   - {at: "00:00", model: large}
+#   - {at: "12:00", model: best}  # the winner of `hermesctl brain bakeoff`, or a name
 
 # brain_timeout: 30m
 

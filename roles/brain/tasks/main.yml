@@ -2,8 +2,21 @@
   ansible.builtin.user: {name: llama, uid: 2001, home: /nonexistent, create_home: false, shell: /usr/sbin/nologin}
   when: "'llama' not in observed.users"
 
-- name: Serve the models
+# The models' units are neither enabled nor started here. The router owns the choice of what is loaded.
+- name: Give each model a unit, and the router a way to start it
   managed:
     files:
-      - {dest: /etc/systemd/system/llama-%n.service, template: llama.service.j2, each: "{{ site.brain.models }}"}
-    units: "{{ site.brain.models | map('regex_replace', '(.+)', 'llama-\\1.service') }}"
+      - dest: /etc/hermes-homelab/secrets.d/models.json
+        data: {dest: /var/lib/hermes-homelab/tokens/models.key, group: llama, paths: {key: tokens/models/router}}
+        restart: hermes-secrets.service
+      - {dest: /etc/systemd/system/llama-%n.service, template: llama.service.j2, each: "{{ site.models }}"}
+      - {dest: /etc/systemd/system/model-loader.service, template: model-loader.service.j2}
+      - {dest: /etc/systemd/system/model-loader.socket, template: model-loader.socket.j2}
+    units: [model-loader.socket]
+    checks:
+      - name: models
+        probe: loader
+        unit: model-loader.socket
+        url: http://{{ site.models_address }}:{{ site.ports.loader }}
+        names: "{{ site.models | list }}"
+        token: tokens/models/router

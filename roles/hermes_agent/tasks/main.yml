@@ -33,7 +33,7 @@
         data:
           dest: "{{ hermes_agent_home }}/.env"
           group: hermes
-          paths: "{{ site.hermes_agent_secrets | env_paths(inventory_hostname) }}"
+          paths: "{{ site.env_paths }}"
         restart: hermes-secrets.service
       - {dest: "{{ hermes_agent_home }}/.env", group: hermes, mode: "0640"}
       - dest: "{{ hermes_agent_home }}/config.yaml"
@@ -55,4 +55,12 @@
         url: "{{ site.urls.router }}"
         model: "{{ site.brain.alias }}"
         token: tokens/router/{{ inventory_hostname }}
-      - {name: tools, probe: tools, url: "{{ site.urls.fieldkit }}", token: "tokens/fieldkit/{{ inventory_hostname }}"}
+      - name: timeouts
+        probe: timeouts
+        url: "{{ site.urls.router | regex_replace('/v1$') }}"
+        token: tokens/router/{{ inventory_hostname }}
+      - name: tools
+        probe: tools
+        url: "{{ site.urls.fieldkit }}"
+        token: tokens/fieldkit/{{ inventory_hostname }}
+        when: "{{ site.urls.fieldkit is not none }}"

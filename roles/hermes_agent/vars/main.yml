@@ -1,22 +1,14 @@
 hermes_agent_home: /var/lib/hermes/home
 hermes_agent_shell_key: /etc/hermes-homelab/shell-key
 hermes_agent_lean: "{{ site.hermes_agent_toolset == 'lean' or (site.hermes_agent_toolset == 'auto' and site.brain.starter) }}"
-# A restart waits this long for running turns: each of a turn's 90 steps may take the whole timeout.
-hermes_agent_drain: "{{ site.brain.timeout * 90 }}"
 
-hermes_agent_environment:
+hermes_agent_environment: "{{ hermes_agent_base_environment | combine(site.brain.hermes_environment) }}"
+hermes_agent_base_environment:
   HERMES_HOME: "{{ hermes_agent_home }}"
   HERMES_MANAGED: hermes-homelab
   LANG: C.UTF-8
   PATH: /usr/local/bin:/usr/bin:/bin
   SSL_CERT_FILE: /etc/ssl/certs/ca-certificates.crt
-
-hermes_agent_servers:
-  fieldkit:
-    url: "{{ site.urls.fieldkit }}"
-    headers: {Authorization: "Bearer ${FIELDKIT_TOKEN}"}
-    tools: {resources: false, prompts: false}
-    timeout: "{{ site.brain.timeout }}"
 
 hermes_agent_base_config:
   _config_version: 33
@@ -27,21 +19,16 @@ hermes_agent_base_config:
     api_key: ${ROUTER_TOKEN}
     api_mode: chat_completions
     context_length: "{{ site.brain.context }}"
-    max_tokens: 8192
-  providers:
-    custom:
-      request_timeout_seconds: "{{ site.brain.timeout }}"
-      stale_timeout_seconds: "{{ site.brain.timeout }}"
+    max_tokens: "{{ site.brain.max_tokens }}"
   agent:
     max_turns: 90
-    restart_drain_timeout: "{{ hermes_agent_drain }}"
   terminal:
     backend: ssh
     ssh_host: 127.0.0.1
     ssh_user: hermes-shell
     ssh_key: "{{ hermes_agent_shell_key }}"
     cwd: /var/lib/hermes/workspace
-  mcp_servers: "{{ hermes_agent_servers | combine(site.hermes_agent_mcp_servers) }}"
+  mcp_servers: "{{ site.mcp_servers }}"
   mcp_discovery_timeout: 30
   gateway:
     respawn_storm: {max_starts: 0} # systemd limits the rate.
@@ -56,11 +43,12 @@ hermes_agent_base_config:
 # Hermes's full prompt is 11,000 tokens, which a CPU reads for minutes and a small model can't follow.
 hermes_agent_lean_config:
   platform_toolsets:
-    cli: &lean "{{ hermes_agent_base_config.mcp_servers | list }}"
+    cli: &lean "{{ site.mcp_servers | list or ['clarify'] }}"
     cron: *lean
   auxiliary:
     title_generation: {enabled: false}
 
 hermes_agent_whole_config: >-
   {{ hermes_agent_base_config
-     | combine(hermes_agent_lean_config if hermes_agent_lean else {}, site.hermes_agent_config, recursive=true) }}
+     | combine(site.brain.hermes_config, hermes_agent_lean_config if hermes_agent_lean else {}, recursive=true)
+     | combine(site.hermes_agent_config, recursive=true) }}

@@ -2,22 +2,27 @@
   ansible.builtin.user: {name: llm-router, uid: 2003, home: /nonexistent, create_home: false, shell: /usr/sbin/nologin}
   when: "'llm-router' not in observed.users"
 
-- name: Run the router
+- name: Run the router and its rotation
   managed:
     files:
+      - {dest: /var/lib/llm-router, directory: true, owner: llm-router, mode: "0700"}
       - dest: /etc/hermes-homelab/secrets.d/router.json
-        data: {dest: /var/lib/hermes-homelab/tokens/router.json, group: llm-router, folder: tokens/router}
+        data: {dest: "{{ router_wiring.tokens }}", group: llm-router, folder: tokens/router}
+        restart: hermes-secrets.service
+      - dest: /etc/hermes-homelab/secrets.d/router-keys.json
+        data: {dest: "{{ router_wiring['keys'] }}", group: llm-router, paths: "{{ site.router_keys }}"}
         restart: hermes-secrets.service
       - dest: /etc/llm-router/config.json
-        data: "{{ site.brain | combine({'port': site.ports.router, 'tokens': '/var/lib/hermes-homelab/tokens/router.json'}) }}"
-        restart: llm-router.service
+        data: "{{ site.router | combine(router_wiring) }}"
+        validate: "{{ site.releases.router }}/bin/python -I -m hermes_sidecars.router %s --check"
+        reload: llm-router.service
+      - {dest: /etc/llm-router/bakeoff.json, data: "{{ lookup('ansible.builtin.file', '../../../files/bakeoff.yml') | from_yaml }}"}
+      - {dest: /etc/systemd/system/llm-router.socket, template: llm-router.socket.j2}
       - {dest: /etc/systemd/system/llm-router.service, template: llm-router.service.j2}
-    units: [llm-router.service]
+      - {dest: /etc/systemd/system/brain-rotation.service, template: brain-rotation.service.j2}
+      - {dest: /etc/systemd/system/brain-rotation.timer, template: brain-rotation.timer.j2}
+    units: [llm-router.socket, llm-router.service, brain-rotation.timer]
+    patience: 5 # Starting and reloading have already waited for the model.
     checks:
-      - name: completion
-        probe: completion
-        live: true
-        url: "{{ site.urls.router }}"
-        model: "{{ site.brain.alias }}"
-        token: tokens/router/health
-        timeout: "{{ site.brain.timeout }}"
+      - {name: router, probe: router}
+      - {name: completion, probe: completion, live: true, model: "{{ site.brain.alias }}"}

@@ -24,7 +24,7 @@
               tls_key_file: /var/lib/vault/tls/key.pem
       - dest: /etc/vault/access.json
         reload: vault.service
-        data: "{{ groups | vault_access | combine({'url': site.urls.vault, 'address': site.address}) }}"
+        data: "{{ site.access | combine({'url': site.urls.vault, 'address': site.address}) }}"
       - {dest: /usr/local/bin/vault, template: vault.j2, mode: "0755"}
       - {dest: /etc/systemd/system/vault.service, template: vault.service.j2}
     units: [vault.service]
