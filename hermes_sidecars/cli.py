@@ -64,7 +64,7 @@ def brain(arguments: argparse.Namespace) -> object:
         return bakeoff.run(arguments.names)
     if arguments.verb == "show":
         return remote.call("/brain")
-    return remote.call(f"/brain/{arguments.verb}", {"model": name for name in arguments.names})
+    return remote.call(f"/brain/{arguments.verb}", {"model": next(iter(arguments.names), None)})
 
 
 def loader(_: argparse.Namespace) -> None:

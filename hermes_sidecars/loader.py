@@ -36,7 +36,9 @@ def state(unit: str) -> dict[str, object]:
 def drain(url: str) -> None:
     """Before a model's unit stops: llama.cpp would cut what it is generating."""
     with suppress(Problem):
-        while any(slot["is_processing"] for slot in http.request(f"{url}/slots", KEY.read_text().strip(), timeout=3600)):
+        while any(
+            slot["is_processing"] for slot in http.request(f"{url}/slots", KEY.read_text().strip(), timeout=3600)
+        ):
             time.sleep(0.2)
 
 

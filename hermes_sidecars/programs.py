@@ -33,7 +33,9 @@ def attempt(
 def follow(*argv: Word, progress: Callable[[str], None]) -> subprocess.CompletedProcess[str]:
     """Like `attempt`, passing on each line of standard error as it comes. Only the last is kept."""
     with tempfile.TemporaryFile("w+") as output:
-        with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, text=True) as child:
+        with subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.PIPE, text=True
+        ) as child:
             line = ""
             for line in child.stderr or ():
                 progress(line.strip())

@@ -50,7 +50,9 @@ class Site:
 
         strangers = [p.name for p in self.folder.glob("[!.]*") if p.name not in ("group_vars", "host_vars")]
         if strangers:
-            raise Problem(f"{self.folder} holds {strangers[0]}, which Ansible would read as hosts. Use an empty folder.")
+            raise Problem(
+                f"{self.folder} holds {strangers[0]}, which Ansible would read as hosts. Use an empty folder."
+            )
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
         if model:
@@ -112,7 +114,10 @@ class Site:
         inventory = {
             "all": {
                 "vars": {"ansible_ssh_args": f"-F {shlex.quote(str(self.ssh_config))}"},
-                "hosts": {name: {"site_address": host["address"], "site_machine": host["machine"]} for name, host in hosts.items()},
+                "hosts": {
+                    name: {"site_address": host["address"], "site_machine": host["machine"]}
+                    for name, host in hosts.items()
+                },
             }
         }
         replace(self.folder / PROVISIONED, "# Written by `hermesctl up`.\n" + yaml.safe_dump(inventory), 0o644)

@@ -61,4 +61,6 @@ def launch(arguments: list[str]) -> NoReturn:
     os.chdir(user.pw_dir)
     os.umask(0o077)
     entry = str(Path(__file__).with_name("inside.py"))
-    os.execve(config["python"], [config["python"], "-I", entry, *arguments], {k: str(v) for k, v in environment.items()})
+    os.execve(
+        config["python"], [config["python"], "-I", entry, *arguments], {k: str(v) for k, v in environment.items()}
+    )

@@ -27,7 +27,9 @@ class Result:
 
 def age(since: float) -> str:
     seconds = max(time.time() - since, 0)
-    size, unit = next((s, u) for s, u in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * s or s == 1)
+    size, unit = next(
+        (s, u) for s, u in ((86400, "d"), (3600, "h"), (60, "min"), (1, "s")) if seconds >= 2 * s or s == 1
+    )
     return f"{seconds // size:.0f} {unit} ago"
 
 

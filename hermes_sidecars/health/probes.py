@@ -54,7 +54,9 @@ def models(url: str, model: str, token: str) -> str:
 
 def loader(url: str, names: list[str], token: str) -> str:
     states = {name: http.request(f"{url}/models/{name}", delivered.value(token)) for name in names}
-    return ", ".join(f"{name} {'loaded' if state['running'] else 'at rest'}" for name, state in states.items()) or "none"
+    return (
+        ", ".join(f"{name} {'loaded' if state['running'] else 'at rest'}" for name, state in states.items()) or "none"
+    )
 
 
 def router() -> str:

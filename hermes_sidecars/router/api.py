@@ -47,7 +47,9 @@ class Clients:
         found = self._file.stat()
         if self._version != (found.st_ino, found.st_mtime_ns):
             self._version = found.st_ino, found.st_mtime_ns
-            self._by_digest = {self._digest(token): name for name, token in orjson.loads(self._file.read_bytes()).items()}
+            self._by_digest = {
+                self._digest(token): name for name, token in orjson.loads(self._file.read_bytes()).items()
+            }
         return self._by_digest.get(self._digest(authorization.partition(" ")[2].strip()))
 
     @staticmethod
@@ -64,7 +66,9 @@ async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         request["client"] = request.app[CLIENTS].name_of(request.headers.get("Authorization", ""))
         if not request["client"]:
-            raise Refused(401, "invalid_api_key", "A valid bearer token is needed. `hermesctl brain key NAME` gives one.")
+            raise Refused(
+                401, "invalid_api_key", "A valid bearer token is needed. `hermesctl brain key NAME` gives one."
+            )
         if (request.content_length or 0) > MAX_REQUEST_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, request.content_length or 0)
         return await handler(request)
@@ -102,7 +106,9 @@ async def models(request: web.Request) -> web.Response:
 async def generate(request: web.Request) -> web.StreamResponse:
     brain, body, arrived = request.app[BRAIN], await json_object(request), time.monotonic()
     needed, kind = ENDPOINTS[request.path]
-    if not body.get(needed) or not isinstance(body[needed], list if needed in ("messages", "documents") else list | str):
+    if not body.get(needed) or not isinstance(
+        body[needed], list if needed in ("messages", "documents") else list | str
+    ):
         raise Refused(400, "invalid_request", f"{needed} is missing, empty or of the wrong type.")
     if needed == "messages" and request["client"] in brain.config.agents:
         brain.prefix = proof.prefix_of(body) or brain.prefix
@@ -120,7 +126,7 @@ async def generate(request: web.Request) -> web.StreamResponse:
             return response
         except Unreachable as unreachable:
             outcome = "unreachable"
-            if backend is not brain.live and body.get("model") != brain.config.alias or not brain.lost(backend):
+            if (backend is not brain.live and body.get("model") != brain.config.alias) or not brain.lost(backend):
                 raise Refused(503, "model_unavailable", f"{unreachable}.") from None
             await asyncio.sleep(0.05)
         except Cut as cut:

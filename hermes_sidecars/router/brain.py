@@ -190,7 +190,7 @@ class Brain:
         wanted = self.lane.model if self.lane and self.lane.borrows_alias else self.wishes.wanted(self.config)
         last = [name for name, model in self.config.models.items() if model.identity == self.wishes.proved]
         scheduled = [self.wishes.named(phase.model, self.config) for phase in self.config.schedule]
-        for name in dict.fromkeys([wanted, *last, *scheduled]):
+        for name in dict.fromkeys([wanted, *last, *scheduled, *self.describe()["models"]]):
             try:
                 await self._switch(self.backends[name])
             except Problem as problem:

@@ -42,7 +42,9 @@ def key(site: Site, arguments: Namespace) -> None:
     if arguments.revoke and arguments.name in site.hosts("agents"):
         raise Problem(f"{arguments.name} is an agent, and would be left without a brain")
     verb = "revoke" if arguments.revoke else "token"
-    token = ssh.ask(site, site.host_in("vault_servers"), "hermes-host", "vault", verb, f"tokens/router/{arguments.name}")
+    token = ssh.ask(
+        site, site.host_in("vault_servers"), "hermes-host", "vault", verb, f"tokens/router/{arguments.name}"
+    )
     ssh.ask(site, site.host_in("routers"), "hermes-host", "sync", "--report")
     print(f"{arguments.name}'s token no longer works." if arguments.revoke else token)
 
@@ -67,7 +69,9 @@ def bakeoff(site: Site, arguments: Namespace) -> None:
     for name, why in report["failures"].items():
         print(f"\n{name} didn't finish: {why}")
     kept = report["winner"] == report["incumbent"]
-    print(f"\nbest {'stays' if kept else 'is now'} {report['winner']}" + (": none beat it beyond noise." if kept else "."))
+    print(
+        f"\nbest {'stays' if kept else 'is now'} {report['winner']}" + (": none beat it beyond noise." if kept else ".")
+    )
 
 
 def _router(site: Site, verb: str, *names: str) -> dict[str, Any]:

@@ -48,7 +48,9 @@ def settled(site: Site) -> list[Check]:
 def show(checks: list[Check]) -> None:
     hosts, names = (max(len(check[column]) for check in checks) for column in ("host", "name"))
     for check in checks:
-        print(f"{'ok  ' if check['ok'] else 'FAIL'}  {check['host']:{hosts}}  {check['name']:{names}}  {check['detail']}")
+        print(
+            f"{'ok  ' if check['ok'] else 'FAIL'}  {check['host']:{hosts}}  {check['name']:{names}}  {check['detail']}"
+        )
 
 
 def _checks(site: Site, *options: str) -> list[Check]:

@@ -32,7 +32,9 @@ def init(site: Site, arguments: Namespace) -> None:
 
 def check(site: Site, _: Namespace) -> None:
     plans = play.plans(site)
-    print(f"{site.folder} is valid: hosts {', '.join(p.host for p in plans)}; models {', '.join(plans[0].brain.models)}.")
+    print(
+        f"{site.folder} is valid: hosts {', '.join(p.host for p in plans)}; models {', '.join(plans[0].brain.models)}."
+    )
 
 
 def up(site: Site, arguments: Namespace) -> int:

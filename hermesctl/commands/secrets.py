@@ -37,7 +37,9 @@ def set_(site: Site, arguments: Namespace) -> None:
     if readers:
         print(f"{name} is in Vault, and on its way. A gateway takes it up once its running turns end.")
     else:
-        print(f"{name} is in Vault. For the agent to get it, add it to hermes_agent_secrets and run: {site.command('up')}")
+        print(
+            f"{name} is in Vault. For the agent to get it, add it to hermes_agent_secrets and run: {site.command('up')}"
+        )
 
 
 def list_(site: Site, arguments: Namespace) -> None:

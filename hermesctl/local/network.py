@@ -54,7 +54,9 @@ class Bridge:
 
     def _table(self, forwards: Sequence[tuple[str, int]]) -> str:
         to_machine = f'iifname "{self.name}" ip daddr {self.subnet[1]}'
-        to_loopback = [f"{to_machine} ip saddr {guest} tcp dport {port} dnat ip to 127.0.0.1" for guest, port in forwards]
+        to_loopback = [
+            f"{to_machine} ip saddr {guest} tcp dport {port} dnat ip to 127.0.0.1" for guest, port in forwards
+        ]
         return f"""table inet {self.name} {{
             chain loopback_guard {{
                 type filter hook prerouting priority raw
@@ -95,7 +97,9 @@ def free_subnet(taken: Iterable[IPv4Network]) -> IPv4Network:
 
 
 def routed() -> list[IPv4Network]:
-    return [IPv4Network(route["dst"]) for route in _ip("-4", "route", "show", "table", "all") if route["dst"] != "default"]
+    return [
+        IPv4Network(route["dst"]) for route in _ip("-4", "route", "show", "table", "all") if route["dst"] != "default"
+    ]
 
 
 def uplink_mtu() -> int:

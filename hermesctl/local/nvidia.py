@@ -1,4 +1,4 @@
-"""Pass the machine's NVIDIA GPUs into a guest: the device nodes, and the driver's own libraries, which must match it."""
+"""Pass the machine's NVIDIA GPUs into a guest: the device nodes, and the driver's libraries, which must match it."""
 
 import re
 import shutil
@@ -12,9 +12,13 @@ _DRIVER = re.compile(r"^\s*(lib(?:cuda|nvidia-(?:ml|ptxjitcompiler|nvvm|gpucomp)
 
 def mounts() -> list[Mount]:
     if shutil.which("nvidia-modprobe"):
-        attempt("nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0")  # CUDA makes these on first use.
+        attempt(
+            "nvidia-modprobe", "--unified-memory", "--create-nvidia-device-file=0"
+        )  # CUDA makes these on first use.
     devices = sorted(path for path in Path("/dev").glob("nvidia*") if path.is_char_device())
-    return mounts_of(devices, run("ldconfig", "--print-cache"), Path(shutil.which("nvidia-smi") or "/usr/bin/nvidia-smi"))
+    return mounts_of(
+        devices, run("ldconfig", "--print-cache"), Path(shutil.which("nvidia-smi") or "/usr/bin/nvidia-smi")
+    )
 
 
 def mounts_of(devices: list[Path], ldconfig: str, nvidia_smi: Path) -> list[Mount]:

@@ -56,7 +56,9 @@ def check(settings: Mapping[str, Any]) -> None:
         if ("url" in server) == ("command" in server):
             raise Mistake((SERVERS, name), "needs a url or a command, and not both.")
         if (server.get("tools") or {}).get("include") == []:
-            raise Mistake((SERVERS, name, "tools", "include"), "is empty, which Hermes reads as all. Set enabled: false.")
+            raise Mistake(
+                (SERVERS, name, "tools", "include"), "is empty, which Hermes reads as all. Set enabled: false."
+            )
     for setting in CONFIG, SERVERS:
         for key, text in _texts(settings[setting], (setting,)):
             _check_secrets(key, text, [*settings[SECRETS], *dotenv.OUR_NAMES])

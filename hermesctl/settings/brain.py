@@ -98,8 +98,14 @@ class Brain:
         """`listens_on` is each GPU host's address for its models; `machine` is the operator's, as guests reach it."""
         models = {}
         for remote in self.remote:
-            url = remote.url._replace(netloc=f"{machine}:{remote.loopback_port}") if machine and remote.loopback_port else remote.url
-            models[remote.name] = remote.for_router(url.geturl(), remote.fields["model"]) | {"key": remote.fields["api_key"]}
+            url = (
+                remote.url._replace(netloc=f"{machine}:{remote.loopback_port}")
+                if machine and remote.loopback_port
+                else remote.url
+            )
+            models[remote.name] = remote.for_router(url.geturl(), remote.fields["model"]) | {
+                "key": remote.fields["api_key"]
+            }
         for model in self.served():
             host = f"http://{listens_on[model.host]}"
             models[model.name] = model.for_router(f"{host}:{self._port(model.name)}/v1", model.name, str(model.gguf))
@@ -126,7 +132,9 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
     declared, phases = settings["brain_models"], settings[rotation.KEY]
     if not declared:
         if not hardware:
-            raise Mistake(("brain_models",), "is empty, and gpu_hosts has no host for a default. Add a model with a url.")
+            raise Mistake(
+                ("brain_models",), "is empty, and gpu_hosts has no host for a default. Add a model with a url."
+            )
         pair = defaults.models_for(next(iter(hardware.values())))
         declared = {name: schema.conform(f, schema.item_options("brain_models") or {}, {}) for name, f in pair.items()}
         phases = defaults.ROTATION if phases is None else phases
@@ -138,7 +146,9 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
         raise Mistake(("brain_models",), "has no model of the kind chat. Add one.")
     schedule = rotation.phases([{"at": "00:00", "model": chat[0]}] if phases is None else phases, chat)
     chain = timeouts.derive(settings["brain_timeout"], settings[timeouts.OVERRIDES])
-    return Brain(models, schedule, chain, folders, hardware, settings["brain_build"], settings["brain_swap"] == "always")
+    return Brain(
+        models, schedule, chain, folders, hardware, settings["brain_build"], settings["brain_swap"] == "always"
+    )
 
 
 def _folders(texts: list[str], site: Path) -> list[Path]:
@@ -148,6 +158,8 @@ def _folders(texts: list[str], site: Path) -> list[Path]:
         if not folder.is_dir() or not str(folder).isprintable() or not folder.name:
             raise Mistake(("brain_model_folders", index), f"is {show(text)}, and {folder} is not a folder of models.")
         if folder.name in [other.name for other in folders]:
-            raise Mistake(("brain_model_folders", index), "has the same last name as another. List their parent instead.")
+            raise Mistake(
+                ("brain_model_folders", index), "has the same last name as another. List their parent instead."
+            )
         folders.append(folder)
     return folders

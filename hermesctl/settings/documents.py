@@ -36,7 +36,9 @@ def settings_files(site: Path, host: str, groups: Collection[str], inventory: di
             if entry.suffix in (".bak", ".orig"):
                 continue
             if name not in names:
-                raise Problem(f"{entry}: hosts.yml has no {folder[:-5]} {name!r}, so it is not read. {suggest(name, names)}")
+                raise Problem(
+                    f"{entry}: hosts.yml has no {folder[:-5]} {name!r}, so it is not read. {suggest(name, names)}"
+                )
             if name in ([host] if folder == "host_vars" else ["all", *groups]):
                 files = sorted(entry.rglob("[!.]*.y*ml")) if entry.is_dir() else [entry]
                 applying += [((folder == "host_vars", name != "all"), file) for file in files]
@@ -64,7 +66,9 @@ def read(file: Path) -> dict[Key, Spot]:
     if root is None or root.tag.endswith(":null"):
         return {}
     if not isinstance(root, yaml.MappingNode):
-        raise Problem(f"{file}:{root.start_mark.line + 1}: expected `name: value` lines, with a space after each colon.")
+        raise Problem(
+            f"{file}:{root.start_mark.line + 1}: expected `name: value` lines, with a space after each colon."
+        )
     spots: dict[Key, Spot] = {}
     _walk(file, root, (), spots)
     return spots

@@ -59,7 +59,9 @@ class Settings:
             return json.loads(json.dumps(variables[name], default=as_text))
         except (AnsibleError, KeyError) as error:
             cause = " ".join(str(error).split())
-            raise Mistake((name,), f"was read as a template: {cause}. To keep {{{{ as text, put !unsafe before it.") from None
+            raise Mistake(
+                (name,), f"was read as a template: {cause}. To keep {{{{ as text, put !unsafe before it."
+            ) from None
 
 
 @dataclass(frozen=True)

@@ -58,11 +58,15 @@ def _conform(value: Any, spec: Spec, spots: Mapping[Key, Spot], key: Key) -> Any
         return [_conform(item, item_spec, spots, (*key, index)) for index, item in enumerate(items)]
     if kind == "dict":
         if not isinstance(value, dict):
-            raise Mistake(key, f"is {show(value)}, and must be a mapping: {{name: value}}, with a space after the colon.")
+            raise Mistake(
+                key, f"is {show(value)}, and must be a mapping: {{name: value}}, with a space after the colon."
+            )
         if "options" in spec:
             return conform(value, spec["options"], spots, key)
         if len(key) == 1 and (each := item_options(str(key[0]))):
-            return {name: _conform(v, {"type": "dict", "options": each}, spots, (*key, name)) for name, v in value.items()}
+            return {
+                name: _conform(v, {"type": "dict", "options": each}, spots, (*key, name)) for name, v in value.items()
+            }
         return value
     if kind == "str":
         return _text(value, spec, spots.get(key), key)

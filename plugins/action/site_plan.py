@@ -22,6 +22,8 @@ class ActionModule(ActionBase):
             plan = plan_for(site, task_vars["inventory_hostname"], hostvars, groups, provider.hardware_of(Site(site)))
             if unmade := [host for host in groups["all"] if "site_address" not in hostvars[host]]:
                 raise Problem(f"{unmade[0]} doesn't exist yet. Run: hermesctl --site {site} up --hosts-only")
-            return plan.for_roles({host: hostvars[host]["site_address"] for host in groups["all"]}, task_vars.get("site_machine"))
+            return plan.for_roles(
+                {host: hostvars[host]["site_address"] for host in groups["all"]}, task_vars.get("site_machine")
+            )
         except Problem as problem:
             return {"failed": True, "msg": str(problem)}

@@ -30,7 +30,7 @@ options:
         C(directory) makes a folder. With none of these, only the owner and mode of another's file are kept.
       - C(validate) is a command that must accept the new file, at C(%s), before it replaces the old one.
       - C(restart) or C(reload) names the unit that reads it. A unit file restarts its own unit.
-      - C(each) takes a list or a mapping and makes a file per item. Its name is C(%n) here and C(item_name) in the template.
+      - C(each) makes a file per item of a list or mapping. Its name is C(%n) here and C(item_name) in the template.
   units: {type: list, elements: str, description: Units to keep enabled and running.}
   checks:
     type: list
@@ -102,7 +102,9 @@ class Transaction:
         self.faults = {unit: faults for unit, faults in unit_faults(wanted["units"]).items() if faults}
         self.actions = [tuple(action) for action in self.before["owed"]]
         for path in self.rewritten:
-            self.actions += [(verb, self.differing[path][verb]) for verb in ("restart", "reload") if verb in self.differing[path]]
+            self.actions += [
+                (verb, self.differing[path][verb]) for verb in ("restart", "reload") if verb in self.differing[path]
+            ]
             if path.parent == UNITS:
                 self.actions.append(("restart" if path.name in wanted["units"] else "try-restart", path.name))
 
@@ -134,13 +136,17 @@ class Transaction:
         try:
             self._prepare()
             # From here until the end, a run that dies leaves a ledger that tells the next one to finish.
-            self._record({**self.wanted, "files": self.wanted["files"] + [*map(str, self.pruned)], "owed": self.actions})
+            self._record(
+                {**self.wanted, "files": self.wanted["files"] + [*map(str, self.pruned)], "owed": self.actions}
+            )
             try:
                 self._switch()
                 self._prove()
             except (Failure, OSError) as failure:
                 units = [unit for _, unit in self.actions] or self.wanted["units"]
-                log = call("journalctl", "--no-pager", "-qo", "cat", "-n15", *(f"-u{u}" for u in units)) if units else ""
+                log = (
+                    call("journalctl", "--no-pager", "-qo", "cat", "-n15", *(f"-u{u}" for u in units)) if units else ""
+                )
                 self._undo()
                 raise Failure(f"{failure}\nThe change was undone.\n{log}".strip()) from None
             self._record(self.wanted)

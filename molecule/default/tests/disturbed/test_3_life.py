@@ -1,0 +1,92 @@
+"""Stopping, destroying and interrupting, and a second site installed from a package."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from tests.sites import BIN, ROOT, SUDO, Operator
+from tests.standins.model import ScriptedModel
+
+
+def output(*command, **options):
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options).stdout
+
+
+def traces(site):
+    """What the machine has of a site, its data aside."""
+    listings = [["ip", "link"], ["nft", "list", "ruleset"], ["cat", "/proc/mounts"], ["ps", "-eo", "args"]]
+    listings += [["iptables", "-S"]] if shutil.which("iptables", path="/usr/sbin") else []
+    return [line for command in listings for line in output(*SUDO, *command).splitlines() if site.state["id"] in line]
+
+
+@pytest.fixture(scope="module")
+def model(site):
+    with ScriptedModel("a") as backend:
+        site.configure(brain_models={"a": {"url": backend.url, "model": "a"}})
+        site("up")
+        site("ask", "Remember the teapot")
+        site("secret", "set", "KEPT", stdin="value")
+        yield backend
+
+
+def kept(site):
+    return "teapot" in site.on("hermes", "hermes sessions export -") and "KEPT" in site("secret", "list")
+
+
+def test_down_then_up_keeps_the_sessions(site, model):
+    site("down")
+    assert traces(site) == []
+    assert not site.json("status", code=1)["healthy"]
+    site("up")
+    assert kept(site)
+
+
+def test_a_copy_of_a_site_cannot_take_its_guests(site, model, tmp_path):
+    shutil.copytree(site.folder, tmp_path / "copy")
+    assert "is a copy" in Operator(tmp_path / "copy").refusal("destroy", "--yes", "--data")
+    site("status")
+
+
+def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_the_next(site, model):
+    site("destroy", "--yes")
+    assert traces(site) == []
+    for number, seconds in enumerate([1.2, 2, 3, 4, 4.5, 5, 5.5, 6]):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([*site.command, "up"], env=site.env, start_new_session=True, **quiet) as up:
+            time.sleep(seconds)
+            os.killpg(up.pid, signal.SIGINT if number % 2 else signal.SIGKILL)
+    site("up")
+    site("drift")
+    assert kept(site)
+    assert site("ask", "Hello").strip() == "Hello from a."
+
+
+def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path):
+    """On the machine's own Python, where it is new enough: that brings the oldest Ansible that we support."""
+    new_enough = not subprocess.call(["/usr/bin/python3", "-c", "import tomllib"])
+    output(BIN / "uv", "build", "--wheel", "--no-build-isolation", "--python", sys.executable, "-o", tmp_path, ROOT)
+    operators = []
+    for name, source in ("wheel", next(tmp_path.glob("*.whl"))), ("git", f"git+{ROOT.as_uri()}"):
+        output(BIN / "uv", "venv", "--python", "/usr/bin/python3" if new_enough else sys.executable, tmp_path / name)
+        output(BIN / "uv", "pip", "install", "--system-certs", "--python", tmp_path / name, source)
+        operators.append(Operator(tmp_path / "a site", tmp_path / name / "bin/hermesctl"))
+        operators[-1].env = {**site.env, "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
+    wheel, git = operators
+    try:
+        for operator in git, wheel:
+            operator("init")
+            operator("up")
+        assert wheel.json("gate")["passed"]
+        assert wheel.state["hosts"]["gpu"]["address"] != site.state["hosts"]["gpu"]["address"]
+        neighbour = f"</dev/tcp/{site.state['hosts']['gpu']['address']}/22"
+        assert wheel.attempt("ssh", "hermes", "--", f"timeout 1 bash -c '{neighbour}'").returncode == 124
+        assert "other sites" in wheel.refusal("destroy", "--yes", "--purge")
+        site("status")
+    finally:
+        wheel("destroy", "--yes", "--data")
+    assert traces(wheel) == []

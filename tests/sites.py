@@ -1,0 +1,76 @@
+"""A site, driven as its operator would: through the hermesctl command."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).parents[1]
+BIN = Path(sys.executable).parent
+SUDO = ["sudo"] if os.geteuid() else []
+
+
+def eventually(condition, seconds=30, every=0.2):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(every)
+    return result
+
+
+class Operator:
+    def __init__(self, folder, hermesctl=BIN / "hermesctl", env=None):
+        self.folder = Path(folder)
+        self.command = [str(hermesctl), "--site", str(folder)]
+        self.env = {**os.environ, **(env or {})}
+
+    def attempt(self, *arguments, stdin=""):
+        data = stdin.encode() if isinstance(stdin, str) else stdin
+        result = subprocess.run([*self.command, *map(str, arguments)], input=data, capture_output=True, env=self.env)
+        result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+        assert arguments[0] == "ssh" or "Traceback" not in result.stderr, result.stderr
+        return result
+
+    def __call__(self, *arguments, stdin="", code=0):
+        result = self.attempt(*arguments, stdin=stdin)
+        assert result.returncode == code, result.stdout + result.stderr
+        return result.stdout
+
+    def refusal(self, *arguments, stdin=""):
+        result = self.attempt(*arguments, stdin=stdin)
+        assert result.returncode == 1, result.stdout + result.stderr
+        return result.stderr
+
+    def json(self, *arguments, code=0):
+        return json.loads(self(*arguments, "--json", code=code))
+
+    def on(self, host, line, stdin=""):
+        return self("ssh", host, "--", line, stdin=stdin).strip()
+
+    def pid(self, host, unit):
+        return int(self.on(host, f"systemctl show --value -p MainPID {unit}"))
+
+    def checks(self):
+        report = json.loads(self.attempt("status", "--json").stdout)
+        return {(check["host"], check["name"]): check for check in report["checks"]}
+
+    def healthy(self):
+        return self.attempt("status").returncode == 0
+
+    def configure(self, **settings):
+        (self.folder / "group_vars").mkdir(exist_ok=True)
+        (self.folder / "group_vars/all.yml").write_text(yaml.safe_dump(settings, sort_keys=False))
+
+    def playbook(self, *options):
+        command = [BIN / "ansible-playbook", "-i", self.folder, "site.yml", *options]
+        # As typed in a checkout: without what Molecule sets for its own runs.
+        env = {name: value for name, value in self.env.items() if not name.startswith("ANSIBLE_")}
+        return subprocess.run(command, cwd=ROOT, env=env, input="", capture_output=True, text=True)
+
+    @property
+    def state(self):
+        return json.loads((self.folder / ".state/site.json").read_text())
