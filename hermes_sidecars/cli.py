@@ -41,8 +41,8 @@ def sync(arguments: argparse.Namespace) -> object:
 def vault(arguments: argparse.Namespace) -> object:
     from hermes_sidecars.vault import server, session
 
-    if arguments.verb in ("prepare", "open"):
-        return server.prepare() if arguments.verb == "prepare" else server.open_up()
+    if step := {"prepare": server.prepare, "open": server.open_up}.get(arguments.verb):
+        return step()
     if arguments.verb == "invite":
         return server.invite(arguments.name)
     with server.as_root() as client:

@@ -59,7 +59,8 @@ def plans(site: Site) -> "list[Plan]":
 
 def converge(site: Site, *options: str) -> list[Change]:
     """Run site.yml, showing each play as a step."""
-    changes, failures = [], {}
+    changes: list[Change] = []
+    failures: dict[str, str] = {}
     with ExitStack() as current:
         for event in _events(site, options):
             if event["kind"] == "play" and not failures:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -20,6 +21,11 @@ def eventually(condition, seconds=30, every=0.2):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
         time.sleep(every)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 class Operator:

@@ -177,13 +177,13 @@ def test_a_scheduled_model_with_too_little_context_is_refused_with_the_remedy(se
 def test_a_swap_is_given_up_before_a_held_request_could_time_out(serve):
     router, _ = serve(ScriptedModel("a", "b", kind="units", room=1), brain_timeout="2s")
     with ThreadPoolExecutor() as pool:
-        long = pool.submit(streamed, router, chat(script({"words": 15, "pace": 0.1})))
+        long = pool.submit(streamed, router, chat(script({"words": 40, "pace": 0.1})))
         eventually(lambda: router.show()["running"], every=0.01)
         flip = pool.submit(router.tell, "use", model="b")
-        eventually(lambda: router.show()["changing"], every=0.01)
-        assert router.ask(chat("held"))[1]["model"] == "a"
+        while not flip.done():
+            assert router.ask(chat("held"))[1]["model"] == "a"
         assert "would have held requests" in flip.result()[1]["error"]["message"]
-        assert len(long.result()) == 15
+        assert len(long.result()) == 40
 
 
 def test_a_dead_backend_falls_back_and_returns(serve):

@@ -38,7 +38,7 @@ def run_checks(role: str | None = None, live: bool = False, wait: float = 0) -> 
     files = sorted(DECLARED.glob(f"{role or '[!.]*'}.json"))
     declared = [(file.stem, check) for file in files for check in read_json(file)]
     with ThreadPoolExecutor(len(declared) or 1) as pool:
-        return list(pool.map(lambda item: _result(*item, live, time.monotonic() + wait), declared))
+        return list(pool.map(lambda item: _result(item[0], item[1], live, time.monotonic() + wait), declared))
 
 
 def _result(role: str, check: Mapping[str, Any], live: bool, deadline: float) -> Result:

@@ -73,8 +73,8 @@ class Backend:
             remedy = f"Ollama cuts longer prompts silently. Start it with OLLAMA_CONTEXT_LENGTH={wanted}"
         else:
             listed = (await self.call(f"{self.config.url}/models"))["data"]
-            entry = next((model for model in listed if model["id"] == self.config.model), {})
-            served, remedy = entry.get("max_model_len"), f"Start it with --max-model-len {wanted}"
+            served = next((model.get("max_model_len") for model in listed if model["id"] == self.config.model), None)
+            remedy = f"Start it with --max-model-len {wanted}"
             if served is None:
                 with suppress(Problem, LookupError, TypeError):
                     served = (await self.call(f"{self.root}/props"))["default_generation_settings"]["n_ctx"]
@@ -122,7 +122,8 @@ class Unit(Backend):
         await self.call(f"{self.config.loader}/models/{self.name}/load", {}, LOAD_SECONDS)
         for _ in range(LOAD_SECONDS * 4):
             with suppress(Problem):
-                return await self.call(f"{self.root}/health") and None
+                await self.call(f"{self.root}/health")
+                return
             if not (state := await self.state())["running"]:
                 raise Problem(f"llama.cpp stopped while loading it: {state['log']}")
             await asyncio.sleep(0.25)

@@ -8,6 +8,7 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.router.backends import Backend
 
 ATTEMPTS = 2  # Sampling is random.
+_SHAPE_THE_PROMPT = "tools", "reasoning_effort", "chat_template_kwargs"
 _CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOL_CALL = {
     "messages": [{"role": "user", "content": "What is the weather in Oslo right now?"}],
@@ -40,7 +41,7 @@ def prefix_of(request: dict[str, Any]) -> dict[str, Any] | None:
     first = request["messages"][0]
     if not request.get("tools") or not isinstance(first, dict) or first.get("role") not in ("system", "developer"):
         return None
-    kept = {name: request[name] for name in ("tools", "reasoning_effort", "chat_template_kwargs") if name in request}
+    kept = {name: value for name, value in request.items() if name in _SHAPE_THE_PROMPT}
     return {**kept, "messages": [first, {"role": "user", "content": "."}], "max_tokens": 1}
 
 

@@ -16,7 +16,7 @@ verifier:
   options:
     ssh-config: ${MOLECULE_SCENARIO_DIRECTORY}/site/.state/ssh_config
     connection: ssh
-    durations: 10
+    durations: "10"
 
 scenario:
   test_sequence:

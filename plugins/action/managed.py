@@ -13,6 +13,7 @@ from ansible.template import trust_as_template
 from hermes_sidecars.health.checks import DECLARED
 from hermesctl.paths import SHARE
 
+NAMED = {"dest", "restart", "reload"}
 INCLUDES = SHARE / "playbooks/templates"
 
 
@@ -44,7 +45,7 @@ class ActionModule(ActionBase):
     def _render(self, entry: dict[str, Any], task_vars: Any) -> Iterator[dict[str, Any]]:
         each = entry.get("each", [""])
         for name, item in (each if isinstance(each, dict) else dict.fromkeys(each)).items():
-            file = {key: entry[key].replace("%n", name) for key in ("dest", "restart", "reload") if key in entry}
+            file: dict[str, Any] = {key: entry[key].replace("%n", name) for key in entry.keys() & NAMED}
             file["state"] = {
                 "kind": "directory" if entry.get("directory") else "file",
                 "mode": entry.get("mode", "0755" if entry.get("directory") else "0644"),

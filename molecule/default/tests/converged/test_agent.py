@@ -47,7 +47,10 @@ def test_a_refused_command_names_the_setting_to_change(hermes, words, setting):
 
 def test_typing_hermes_as_root_leaves_nothing_of_roots_in_its_home(hermes):
     hermes.check_output("hermes sessions list && hermes cron list")
-    assert hermes.check_output("find /var/lib/hermes/home -mindepth 1 -user root -printf '%f\\n' | sort") == ".env\nconfig.yaml"
+    assert (
+        hermes.check_output("find /var/lib/hermes/home -mindepth 1 -user root -printf '%f\\n' | sort")
+        == ".env\nconfig.yaml"
+    )
 
 
 @pytest.mark.parametrize("signal", ["KILL", "INT"], ids=["a crash", "a clean exit"])
@@ -64,6 +67,9 @@ def test_the_gateway_comes_back(site, hermes, signal):
 def test_a_fatal_config_stops_the_gateway_without_a_loop_and_up_repairs_it(site, hermes):
     hermes.run(f"echo '{{' >> /var/lib/hermes/home/config.yaml; systemctl restart {GATEWAY}")
     eventually(lambda: hermes.run(f"systemctl is-failed {GATEWAY}").succeeded)
-    assert hermes.check_output(f"systemctl show --value -p NRestarts -p ExecMainStatus {GATEWAY}").split() == ["0", "78"]
+    assert hermes.check_output(f"systemctl show --value -p NRestarts -p ExecMainStatus {GATEWAY}").split() == [
+        "0",
+        "78",
+    ]
     assert not site.checks()["hermes", "gateway"]["ok"]
     site("up")

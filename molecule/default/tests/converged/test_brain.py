@@ -32,7 +32,9 @@ def test_status_reads_the_chain_back_from_the_running_services(site):
 def test_the_real_timer_flips_between_real_models(site, gpu, router):
     now, first, second = datetime.now(UTC), site.json("brain", "show")["model"], other(site)
     times = (f"{now + timedelta(seconds=offset):%H:%M:%S}" for offset in (-60, 20))
-    site.configure(brain_rotation=[{"at": at, "model": model} for at, model in zip(times, (first, second), strict=True)])
+    site.configure(
+        brain_rotation=[{"at": at, "model": model} for at, model in zip(times, (first, second), strict=True)]
+    )
     before = site.pid("hermes", "hermes-gateway"), site.pid("gpu", "llm-router")
     site("up")
     assert serving(router) == first
@@ -56,7 +58,9 @@ def test_a_kill_in_the_middle_of_a_flip_recovers_by_itself(site, gpu, router, vi
     target = other(site)
     unit = "llm-router" if victim == "router" else f"llama-{target}"
     with subprocess.Popen([*site.command, "brain", "use", target], stderr=subprocess.DEVNULL) as flip:
-        gpu.check_output(f"until systemctl -q is-active llama-{target}; do sleep .05; done; systemctl kill -s KILL {unit}")
+        gpu.check_output(
+            f"until systemctl -q is-active llama-{target}; do sleep .05; done; systemctl kill -s KILL {unit}"
+        )
     assert flip.returncode == 1
     eventually(lambda: serving(router) and site.healthy(), 60)
 

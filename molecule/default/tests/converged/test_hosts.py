@@ -65,17 +65,25 @@ def test_vault_is_a_real_server_with_raft_and_tls(vault):
 
 @pytest.mark.parametrize(
     ("host", "answers"),
-    [("hermes", "True denied denied denied"), ("gpu", "True True True denied"), ("vault", "denied denied denied denied")],
+    [
+        ("hermes", "True denied denied denied"),
+        ("gpu", "True True True denied"),
+        ("vault", "denied denied denied denied"),
+    ],
 )
 def test_each_host_reads_only_its_own_paths(site, host, answers):
     paths = "tokens/router/hermes tokens/router/health tokens/models/router agents/other/KEY"
-    assert site.on(host, f"$(sed -n '1s/^#!//p' /usr/local/bin/hermes-host) - {paths}", AS_HOST).split() == answers.split()
+    assert (
+        site.on(host, f"$(sed -n '1s/^#!//p' /usr/local/bin/hermes-host) - {paths}", AS_HOST).split() == answers.split()
+    )
 
 
 @pytest.mark.parametrize("name", UNITS)
 def test_every_listener_is_on_loopback_or_wants_a_token(request, name):
     host = request.getfixturevalue(name)
-    open_ports = [url[6:] for url in host.socket.get_listening_sockets() if re.match(r"tcp://(?!127\.).*(?<!:22)$", url)]
+    open_ports = [
+        url[6:] for url in host.socket.get_listening_sockets() if re.match(r"tcp://(?!127\.).*(?<!:22)$", url)
+    ]
     assert len(open_ports) == {"vault": 1, "gpu": 2, "hermes": 0}[name]
     for address in open_ports:
         url = f"https://{address}/v1/sys/mounts" if name == "vault" else f"http://{address}/v1/models"

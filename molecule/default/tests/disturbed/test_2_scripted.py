@@ -12,7 +12,7 @@ from tests.standins.model import ScriptedModel, script
 from tests.standins.notes import Notes
 
 TIMEOUT = 6
-AWKWARD = 'a "b" \\ ${HOME} #c \'d\'\r\n  é=😀 OPENAI_API_KEY=x\n\\'
+AWKWARD = "a \"b\" \\ ${HOME} #c 'd'\r\n  é=😀 OPENAI_API_KEY=x\n\\"
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,9 @@ def model(site, notes, router):
             "brain_models": {name: {"url": backend.url, "model": name, "api_key": "BOX_KEY"} for name in "ab"},
             "brain_timeout": f"{TIMEOUT}s",
             "hermes_agent_secrets": ["NOTES_TOKEN", "GITHUB_TOKEN", "AWKWARD"],
-            "hermes_agent_mcp_servers": {"notes": {"url": notes.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}}},
+            "hermes_agent_mcp_servers": {
+                "notes": {"url": notes.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}}
+            },
         }
         site.configure(**backend.settings)
         site("secret", "set", "BOX_KEY", stdin="sk-scripted\n")
@@ -64,12 +66,15 @@ def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site,
 
 def test_a_turn_looks_up_no_name_and_reaches_no_other_host(site, model, hermes):
     near = f"{{ 127.0.0.0/8, {site.state['hosts']['hermes']['machine']}/24 }}"
-    rules = f"table inet watch {{ chain out {{ type filter hook output priority 0; ip daddr != {near} counter reject; }}; }}"
+    chain = f"type filter hook output priority 0; ip daddr != {near} counter reject;"
+    rules = f"table inet watch {{ chain out {{ {chain} }}; }}"
     site.on("hermes", "nft -f -", rules)
     try:
         hermes.check_output("systemctl restart hermes-gateway")
         assert site("ask", "Hello").strip() == "Hello from a."
-        assert hermes.check_output("hermes -z Hello; hermes chat -Q -q Hello; hermes --version").count("Hello from a") == 2
+        assert (
+            hermes.check_output("hermes -z Hello; hermes chat -Q -q Hello; hermes --version").count("Hello from a") == 2
+        )
         assert "packets 0 " in hermes.check_output("nft list table inet watch")
     finally:
         hermes.check_output("nft delete table inet watch")
@@ -156,7 +161,7 @@ def test_hermes_reads_a_secret_byte_for_byte(site, model, in_hermes):
     assert "AWKWARD awaits" in site.checks()["hermes", "secrets"]["detail"]
     for name, value in values.items():
         site("secret", "set", name, stdin=value)
-    code = "from hermes_cli.env_loader import load_hermes_dotenv as load; import json, os; load(); print(json.dumps(dict(os.environ)))"
+    code = "import json, os, hermes_cli.env_loader as e; e.load_hermes_dotenv(); print(json.dumps(dict(os.environ)))"
     assert values.items() <= json.loads(in_hermes(code)).items()
     assert "AWKWARD  (for hermes)" in site("secret", "list")
     site("drift")

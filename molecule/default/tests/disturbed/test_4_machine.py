@@ -18,17 +18,22 @@ MACHINE = textwrap.dedent("""
     ip -n world address add 198.51.100.2/24 dev eth0; ip -n world link set eth0 up
     iptables -P FORWARD DROP; iptables -P INPUT DROP
     iptables -N DOCKER-USER; iptables -A FORWARD -j DOCKER-USER; iptables -A FORWARD -j DROP
-    state() { iptables -S; nft list tables | grep -v ' ip filter' || true; ip -br link | cut -d' ' -f1; cat /proc/sys/net/ipv4/ip_forward; }
+    state() {
+        iptables -S; nft list tables | grep -v ' ip filter' || true
+        ip -br link | cut -d' ' -f1; cat /proc/sys/net/ipv4/ip_forward
+    }
     echo 0 > /proc/sys/net/ipv4/ip_forward
     before=$(state)
 
-    bridge() { "$PYTHON" -Bc "from hermesctl.local.network import *; Bridge('hermestest', IPv4Network('10.213.0.0/24')).$1"; }
+    bridge() {
+        "$PYTHON" -Bc "from hermesctl.local.network import *; Bridge('hermestest', IPv4Network('10.213.0.0/24')).$1"
+    }
     bridge "up([('10.213.0.10', 7001)])"; bridge "up([('10.213.0.10', 7001)])"
     ip link add port type veth peer eth0 netns guest; ip link set port master hermestest up
     ip -n guest address add 10.213.0.10/24 dev eth0; ip -n guest link set eth0 up
     ip -n guest route add default via 10.213.0.1
 
-    listen='import socket, sys, time; s = [socket.create_server((sys.argv[1], p)) for p in (7001, 7002)]; time.sleep(60)'
+    listen='import socket, sys, time; s=[socket.create_server((sys.argv[1], p)) for p in (7001, 7002)]; time.sleep(60)'
     ip netns exec world "$PYTHON" -c "$listen" "" & ip netns exec guest "$PYTHON" -c "$listen" "" &
     "$PYTHON" -c "$listen" 127.0.0.1 &
     trap 'kill $(jobs -p)' EXIT

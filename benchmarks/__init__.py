@@ -1,0 +1,1 @@
+"""`./run bench`: each figure beside its peer's, from the same run."""
