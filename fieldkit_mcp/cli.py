@@ -1,27 +1,78 @@
-"""`fieldkit-mcp`: serve the tools on standard input and output, or on HTTP."""
+"""Serve fieldkit's tools on standard input and output, or on HTTP. `trace FILE` reduces a Hermes export instead."""
 
 import argparse
+import json
+import re
+import sys
 from pathlib import Path
 
-from fieldkit_mcp.workbench import Workbench
+from fieldkit_mcp.errors import Refusal
+from fieldkit_mcp.specs import build_mcp_server
+from fieldkit_mcp.trace import agent_runs_from_hermes_sessions, tool_call_reliability
+
+ALIAS = "ai-default"
+
+
+def _path(text: str) -> Path:
+    return Path(text).expanduser().resolve()  # A client's configuration has no shell to expand ~.
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="fieldkit-mcp", description=__doc__)
+    add = parser.add_argument
+    add("--root", action="append", type=_path, metavar="DIR", help="a folder that tools may use (default: this one)")
+    add("--listen", metavar="HOST:PORT", help="serve HTTP at /mcp instead of stdio")
+    add("--tokens", type=_path, metavar="FILE", help='with --listen: JSON, {"client": "token"}')
+    add("--patience", type=float, default=240, metavar="SECONDS", help='until a call answers "still running"')
+    add("--notes", type=_path, metavar="DIR", help="the notes that ask_second_brain searches")
+    add("--brain", metavar="URL[#MODEL]", help=f"an OpenAI-compatible server (default model: {ALIAS})")
+    add("--embedder", metavar="URL[#MODEL]", help="default: the brain's")
+    add("--reranker", metavar="URL[#MODEL]", help="default: the brain's")
+    add("--key-file", type=_path, metavar="FILE", help="the API key of the brain's server")
+    add("--neighbour", action="append", metavar="MODEL", help="a model of the router's that shares this device")
+    trace = parser.add_subparsers(dest="command").add_parser("trace", help="print the reliability figures as JSON")
+    trace.add_argument("file", help="from `hermes sessions export`, or - for standard input")
+    return parser
+
+
+def _serve(arguments: argparse.Namespace) -> None:
+    from fieldkit_mcp.services import Service
+    from fieldkit_mcp.workbench import Workbench
+
+    def service(text: str | None) -> Service | None:
+        if not text:
+            return None
+        if not (parts := re.fullmatch(r"(https?://[^/#\s]+)(/[^#\s]*?)?/?(?:#(.+))?", text)):
+            raise Refusal(f"{text!r} is not an address like http://box:8080/v1")
+        same_server = re.match(rf"{re.escape(parts[1])}([/#]|$)", arguments.brain or "")
+        url = parts[1] + ((parts[2] or "").rstrip("/") or "/v1")
+        return Service(url, parts[3] or ALIAS, arguments.key_file if same_server else None)
+
+    roots = arguments.root or [Path.cwd()]
+    if not roots[0].is_dir():
+        raise Refusal(f"--root {roots[0]} is not a folder")
+    if arguments.listen and not (arguments.tokens and re.fullmatch(r".*:\d{1,5}", arguments.listen)):
+        raise Refusal('--listen takes HOST:PORT, and needs --tokens: a JSON file of {"client": "token"}')
+    models = (service(text or arguments.brain) for text in (arguments.brain, arguments.embedder, arguments.reranker))
+    brain, embedder, reranker = models
+    bench = Workbench(roots, arguments.notes, brain, embedder, reranker, arguments.neighbour or [], arguments.patience)
+    if arguments.listen:
+        from fieldkit_mcp import transport
+
+        transport.serve(build_mcp_server(bench), arguments.listen, arguments.tokens)
+    else:
+        build_mcp_server(bench).run()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="fieldkit-mcp", description=__doc__)
-    parser.add_argument("--root", action="append", type=Path, help="a folder that tools may use (default: this one)")
-    parser.add_argument("--listen", metavar="HOST:PORT", help="serve HTTP at /mcp instead of stdio")
-    parser.add_argument("--tokens", type=Path, metavar="FILE", help='with --listen: JSON, {"client": "token"}')
-    arguments = parser.parse_args()
-    if arguments.listen and not arguments.tokens:
-        parser.error("--listen needs --tokens")
-
-    from fieldkit_mcp.server import build_mcp_server, http_app
-
-    server = build_mcp_server(Workbench(arguments.root or [Path.cwd()]))
-    if arguments.listen:
-        import uvicorn
-
-        host, _, port = arguments.listen.rpartition(":")
-        uvicorn.run(http_app(server, arguments.tokens), host=host, port=int(port), log_level="warning")
-    else:
-        server.run()
+    arguments = _parser().parse_args()
+    try:
+        if arguments.command:
+            runs = agent_runs_from_hermes_sessions("/dev/stdin" if arguments.file == "-" else arguments.file)
+            print(json.dumps(tool_call_reliability(runs), indent=2))
+        else:
+            _serve(arguments)
+    except (Refusal, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldkit_mcp.errors import Refusal
+from fieldkit_mcp.quants import FILE_TYPES
 
 MAX_HEADER_BYTES = 256 << 20
 MAX_ENTRIES = 1 << 16
@@ -27,6 +28,7 @@ _BLOCKS = {  # ggml's type → (weights in a block, bytes in a block)
     23: (256, 136), 24: (1, 1), 25: (1, 2), 26: (1, 4), 27: (1, 8), 28: (1, 8), 29: (256, 56), 30: (1, 2),
     34: (256, 54), 35: (256, 66), 39: (32, 17), 40: (64, 36), 41: (128, 18),
 }  # fmt: skip
+_VARIANT = re.compile(rf"(^|[-_. ])({'|'.join(FILE_TYPES.values())}|fp16|fp32)$", re.IGNORECASE)
 _SPLIT = re.compile(r"-\d{5}-of-(\d{5})\.gguf$")
 
 
@@ -46,6 +48,18 @@ class Header:
     @property
     def architecture(self) -> str:
         return str(self.metadata.get("general.architecture", ""))
+
+    @property
+    def variant(self) -> str | None:
+        kind = self.metadata.get("general.file_type")
+        return FILE_TYPES.get(kind) if isinstance(kind, int) else None
+
+    def name_at(self, path: Path) -> str:
+        """The model's name without its variant, fit for a file's. A file that is called model is asked inside."""
+        name = _VARIANT.sub("", _SPLIT.sub("", path.name).removesuffix(".gguf"))
+        if name.lower() in ("model", "ggml-model", ""):
+            name = str(self.metadata.get("general.name", "model"))
+        return re.sub(r"[^\w.]+", "-", name).strip("-.")[:100] or "model"
 
 
 class _Reader:

@@ -4,10 +4,17 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
+
+from fieldkit_mcp.errors import Refusal
 
 Outcome = Literal["ok", "tool_error", "format_error", "no_result"]
 _BAD_ARGUMENTS = re.compile(r"validation errors? for|Invalid JSON|invalid arguments", re.IGNORECASE)
+_UNPARSED = re.compile(r"\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|tool_call)")
+# Hermes writes these as the user, to push a run along. They begin no new one.
+_NUDGES = "[System: ", "You just executed tool calls but", "You've reached the maximum number of tool-calling"
+MAX_SESSION_CHARACTERS = 256 << 20
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,10 @@ class AgentRun:
     """None if the run died."""
 
 
-def agent_runs_from_hermes_sessions(sessions: Iterable[Mapping[str, Any]]) -> list[AgentRun]:
+def agent_runs_from_hermes_sessions(sessions: str | Path | Iterable[Mapping[str, Any]]) -> list[AgentRun]:
+    """From an export's path, or from its sessions."""
+    if isinstance(sessions, str | Path):
+        return list(_read(Path(sessions)))
     return [_run(rows) for session in sessions for rows in _turns(session["messages"])]
 
 
@@ -43,10 +53,26 @@ def tool_call_reliability(runs: list[AgentRun]) -> dict[str, float | None]:
     }
 
 
+def _read(export: Path) -> Iterator[AgentRun]:
+    number = 0
+    with export.open(encoding="utf-8-sig") as lines:
+        try:
+            while line := lines.readline(MAX_SESSION_CHARACTERS):
+                number += 1
+                yield from agent_runs_from_hermes_sessions([json.loads(line, strict=False)] if line.strip() else [])
+        except UnicodeDecodeError:
+            raise Refusal(f"{export} is not UTF-8 text. Export it again, or save it as UTF-8.") from None
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            cause = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else repr(error)
+            raise Refusal(
+                f"{export}:{number}: this line is not a whole session of `hermes sessions export` ({cause})"
+            ) from None
+
+
 def _turns(rows: Iterable[Mapping[str, Any]]) -> Iterator[list[Mapping[str, Any]]]:
     turn: list[Mapping[str, Any]] = []
     for row in rows:
-        if row["role"] == "user" and turn:
+        if row["role"] == "user" and turn and not str(row.get("content")).startswith(_NUDGES):
             yield turn
             turn = []
         if turn or row["role"] == "user":
@@ -62,8 +88,11 @@ def _run(rows: list[Mapping[str, Any]]) -> AgentRun:
         for row in rows
         for call in row.get("tool_calls") or []
     )
+    # A call that the server couldn't parse stays in the reply's text.
+    unparsed = [row for row in rows if row["role"] == "assistant" and _UNPARSED.match(str(row.get("content")))]
+    calls += tuple(ToolCall("", "format_error", row["content"]) for row in unparsed)
     # end_reason says agent_close even after a failure. The last row is what tells.
-    finished = rows[-1]["role"] == "assistant" and not rows[-1].get("tool_calls")
+    finished = rows[-1]["role"] == "assistant" and not rows[-1].get("tool_calls") and rows[-1] not in unparsed
     return AgentRun(calls, (rows[-1].get("content") or None) if finished else None)
 
 

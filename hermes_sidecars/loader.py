@@ -14,7 +14,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from hermes_sidecars import hardware, http, systemd
+from fieldkit_mcp import hardware
+from hermes_sidecars import http, systemd
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.programs import attempt, run
 
@@ -36,10 +37,9 @@ def state(unit: str) -> dict[str, object]:
 def drain(url: str) -> None:
     """Before a model's unit stops: llama.cpp would cut what it is generating."""
     with suppress(Problem):
-        while any(
-            slot["is_processing"] for slot in http.request(f"{url}/slots", KEY.read_text().strip(), timeout=3600)
-        ):
-            time.sleep(0.2)
+        key = KEY.read_text().strip()
+        while any(slot["is_processing"] for slot in http.request(f"{url}/slots", key, timeout=3600)):
+            time.sleep(2)  # It notices that a client has left only after a second in which it answers no one.
 
 
 class Handler(BaseHTTPRequestHandler):

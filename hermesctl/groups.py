@@ -18,8 +18,12 @@ GROUPS = {
     "all": Group("", ("python", "sidecars"), ("secrets",), 50e6),
     "vault_servers": Group("Vault", ("vault",), ("vault",), 250e6, "/var/lib/vault"),
     "gpu_hosts": Group(
-        "the models, fieldkit", ("llama", "fieldkit"), ("brain", "fieldkit"), 100e6, "/var/lib/fieldkit"
+        "the models, fieldkit",
+        ("llama", "llama-source", "converter", "fieldkit"),
+        ("brain", "fieldkit"),
+        100e6,
+        "/var/lib/fieldkit",
     ),
     "routers": Group("the router", ("router",), ("router",), 50e6, "/var/lib/llm-router"),
-    "agents": Group("Hermes", ("hermes",), ("hermes_agent",), 400e6, "/var/lib/hermes"),
+    "agents": Group("Hermes, its broker", ("hermes", "broker"), ("broker", "hermes_agent"), 470e6, "/var/lib/hermes"),
 }

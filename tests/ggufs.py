@@ -7,6 +7,7 @@ import numpy
 def write_gguf(path, architecture="llama", context=131072, vocabulary=2000, layers=2, **options):
     writer = gguf.GGUFWriter(path, architecture, **options)
     writer.add_context_length(context)
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_F16)
     writer.add_block_count(layers)
     writer.add_embedding_length(64)
     writer.add_head_count(4)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hermes_sidecars import hardware
+from fieldkit_mcp import hardware
 from hermes_sidecars.errors import Problem
 from hermesctl import play
 from hermesctl.settings import defaults, durations, rotation, timeouts
@@ -91,7 +91,8 @@ def test_a_file_as_people_type_it_means_what_the_clean_one_does(plan, text):
         ("hermes_agent_mcp_servers: {n: {url: u, tools: {include: []}}}", ["reads as all"]),
         ("hermes_agent_secrets: [TERMINAL_ENV]", ["reserved"]),
         ("hermes_agent_toolset: everything", ["auto, full, lean"]),
-        ("_a: " + "[" * 5000, ["deeper than 32"]),
+        ("_a: " + "[" * 40 + "]" * 40, ["deeper than 32"]),
+        pytest.param("_a: " + "[" * 50_000, ["nesting depth"], id="absurdly deep"),
         ("_a: &a [*a]", ["fewer aliases"]),
         ("_0: &0 [x]\n" + "".join(f"_{n}: &{n} [{f'*{n - 1}, ' * 9}]\n" for n in range(1, 12)), ["fewer aliases"]),
         ("#" * (2 << 20), ["larger than 1 MiB"]),

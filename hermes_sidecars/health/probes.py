@@ -92,6 +92,18 @@ def completion(model: str) -> str:
     return f"{model} answered in {time.monotonic() - started:.1f} s"
 
 
+def retrieval(model: str) -> str:
+    """A reranker that has been converted wrongly still answers, so it must also be right."""
+    if remote.call("/brain")["mode"] == "paused":
+        return "not tried, since the brain was paused"
+    texts = ["Bread needs an hour in the oven.", "The tide turns twice a day.", "Paris is the capital of France."]
+    vector = remote.call("/v1/embeddings", {"model": model, "input": texts[0]})["data"][0]["embedding"]
+    ranks = remote.call("/v1/rerank", {"model": model, "query": "What is France's capital?", "documents": texts})
+    if max(ranks["results"], key=lambda entry: entry["relevance_score"])["index"] != 2:
+        raise Problem("the reranker prefers a passage that has nothing to do with the question. Choose another")
+    return f"the embedder gives {len(vector)} dimensions, and the reranker ranks rightly"
+
+
 def tools(url: str, token: str) -> str:
     reply = http.request(url, delivered.value(token), {"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
     if not (listed := reply["result"]["tools"]):
@@ -108,5 +120,6 @@ def shell(user: str, key: str) -> str:
 
 
 PROBES: dict[str, Callable[..., str]] = {
-    probe.__name__: probe for probe in (vault, secrets, models, loader, router, timeouts, completion, tools, shell)
+    probe.__name__: probe
+    for probe in (vault, secrets, models, loader, router, timeouts, completion, retrieval, tools, shell)
 } | {"gateway": gateway.probe}

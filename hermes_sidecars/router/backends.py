@@ -59,7 +59,7 @@ class Backend:
         return bool(await self._in_ollama())
 
     async def load(self) -> None:
-        if await self._ollama_models() is not None and self.config.kind == "chat":
+        if await self._ollama_models() is not None and not self.config.resident:
             await self.call(f"{self.root}/api/generate", {"model": self.config.model, "keep_alive": -1}, LOAD_SECONDS)
 
     async def unload(self) -> None:

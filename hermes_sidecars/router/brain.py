@@ -15,7 +15,7 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 from hermes_sidecars.router import metrics, proof
 from hermes_sidecars.router.backends import Backend, Unit
-from hermes_sidecars.router.config import Config
+from hermes_sidecars.router.config import ADMIN, Config
 from hermes_sidecars.router.traffic import Traffic
 from hermes_sidecars.router.wishes import Lane, Wishes
 
@@ -89,7 +89,7 @@ class Brain:
         """Put the alias on `name` until told otherwise, or, with None, back on the schedule."""
         async with self._changing():
             if name:
-                await self._switch(self.chat_model(self.wishes.named(name, self.config)))
+                await self._switch(self.model(self.wishes.named(name, self.config), "chat"))
             self.wishes.paused, self.wishes.choice = False, name
 
     async def pause(self) -> None:
@@ -98,11 +98,12 @@ class Brain:
 
     async def crown(self, name: str) -> None:
         async with self._changing():
-            self.wishes.best = self.chat_model(name).name
+            self.wishes.best = self.model(name, "chat").name
 
-    async def raise_lane(self, name: str, seconds: float, may_borrow: bool) -> None:
+    async def raise_lane(self, name: str, seconds: float, owner: str, may_borrow: bool) -> None:
         async with self._changing():
-            backend = self.chat_model(name)
+            backend = self.model(name, "chat", "expert")
+            self._check_owner(owner)
             if self.wishes.paused:
                 raise Problem("the brain is paused")
             if self.lane and self.lane.model != name:
@@ -114,22 +115,23 @@ class Brain:
                 raise Problem(f"there is no room for {name} beside the models that are loaded")
             else:
                 await backend.load()
-            self.lane = Lane(name, time.time() + seconds, borrows)
+            self.lane = Lane(name, time.time() + seconds, owner, borrows)
 
-    async def lower_lane(self) -> None:
+    async def lower_lane(self, owner: str) -> None:
         async with self._changing():
+            self._check_owner(owner)
             self.lane = None
 
-    def chat_model(self, name: str) -> Backend:
-        chat = {name: backend for name, backend in self.backends.items() if backend.config.kind == "chat"}
-        if name not in chat:
-            raise Problem(f"there is no model {name!r}. There are: {', '.join(chat)}")
-        return chat[name]
+    def model(self, name: str, *kinds: str) -> Backend:
+        fitting = {name: backend for name, backend in self.backends.items() if backend.config.kind in kinds}
+        if name not in fitting:
+            raise Problem(f"there is no model {name[:100]!r} for that. There are: {', '.join(fitting)}")
+        return fitting[name]
 
     def kept(self) -> list[Backend]:
         """The models that should be loaded now."""
         lane = self.lane.model if self.lane else None
-        beside = [b for b in self.backends.values() if b.config.kind != "chat" or b.name == lane]
+        beside = [b for b in self.backends.values() if b.config.resident or b.name == lane]
         return [] if self.wishes.paused else [*([self.live] if self.live else []), *beside]
 
     def describe(self) -> dict[str, Any]:
@@ -147,7 +149,23 @@ class Brain:
             "trouble": self.trouble.text if self.trouble else None,
             "postponed": bool(self.trouble and self.trouble.postponed),
             "running": self.traffic.running.total(),
+            "activity": {
+                name: [self.traffic.begun[backend.place], self.traffic.running[backend.place]]
+                for name, backend in self.backends.items()
+            },
+            "catalogue": {
+                name: {"expertise": model.expertise, "memory": model.memory}
+                for name, model in self.config.models.items()
+                if not model.resident
+            },
         }
+
+    def _check_owner(self, client: str) -> None:
+        if self.lane and client not in (self.lane.owner, ADMIN):
+            raise Problem(f"the lane has {self.lane.model}, which someone else raised. Try again when they are done")
+
+    def _rivals(self, target: Backend) -> list[Backend]:
+        return [b for b in self.backends.values() if not b.config.resident and b.place != target.place]
 
     @asynccontextmanager
     async def _changing(self) -> AsyncIterator[None]:
@@ -220,13 +238,13 @@ class Brain:
 
     async def _fits_beside(self, target: Backend) -> bool:
         if self.config.always_swap:
-            others = [b for b in self.backends.values() if b.config.kind == "chat" and b.place != target.place]
+            others = self._rivals(target)
             if (self.live and self.live.place != target.place) or any([await b.loaded() for b in others]):
                 return False
         return await target.has_room()
 
     async def _swap(self, target: Backend) -> None:
-        others = [b for b in self.backends.values() if b.config.kind == "chat" and b.place != target.place]
+        others = self._rivals(target)
         patience = self.config.timeouts["client"] * SWAP_SHARE
         try:
             # With no model to return to, giving up would help no one.

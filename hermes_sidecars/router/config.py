@@ -10,13 +10,16 @@ from hermes_sidecars.router.schedule import Phase
 CONFIG = Path("/etc/llm-router/config.json")
 ADMIN = "health"
 """The client that may move the alias. Only the router's own host has its token."""
+BROKER = ".broker"
+"""Ends the name of a client that may raise and lower its own lane."""
+RESIDENT = "embedding", "reranker"
 
 
 @dataclass(frozen=True)
 class ModelConfig:
     name: str
     kind: str
-    """chat, embedding or reranker. The last two stay loaded."""
+    """chat, which may have the alias; expert, for the lane alone; embedding or reranker."""
     url: str
     model: str
     """What the backend calls it."""
@@ -29,6 +32,12 @@ class ModelConfig:
     loader: str | None = None
     """For one of our units: its host's loader."""
     memory: int = 0
+    expertise: str | None = None
+
+    @property
+    def resident(self) -> bool:
+        """It is small, and stays loaded."""
+        return self.kind in RESIDENT
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from hermes_sidecars.router import metrics
 from hermes_sidecars.router.api import BRAIN, Refused, json_object
 from hermes_sidecars.router.backends import Unit
 from hermes_sidecars.router.brain import Brain
-from hermes_sidecars.router.config import ADMIN
+from hermes_sidecars.router.config import ADMIN, BROKER
 
 
 async def show(request: web.Request) -> web.Response:
@@ -27,16 +27,17 @@ async def show(request: web.Request) -> web.Response:
 
 async def change(request: web.Request) -> web.Response:
     """Answers once the change is over. It goes on if the caller leaves."""
-    if request["client"] != ADMIN:
+    client, verb = request["client"], request.match_info["verb"]
+    if client != ADMIN and not (client.endswith(BROKER) and verb in ("raise", "lower")):
         raise Refused(403, "forbidden", "Only the operator may change the brain.")
     try:
-        await asyncio.shield(_action(request.app[BRAIN], request.match_info["verb"], await json_object(request)))
+        await asyncio.shield(_action(request.app[BRAIN], client, verb, await json_object(request)))
     except Problem as problem:
         raise Refused(409, "not_changed", str(problem)) from None
     return await show(request)
 
 
-def _action(brain: Brain, verb: str, body: dict[str, Any]) -> Coroutine[Any, Any, None]:
+def _action(brain: Brain, client: str, verb: str, body: dict[str, Any]) -> Coroutine[Any, Any, None]:
     match verb, body:
         case "sync", _:
             return brain.reconcile()
@@ -49,9 +50,9 @@ def _action(brain: Brain, verb: str, body: dict[str, Any]) -> Coroutine[Any, Any
         case "crown", {"model": str(name)}:
             return brain.crown(name)
         case "raise", {"model": str(name), "seconds": int(seconds)}:
-            return brain.raise_lane(name, seconds, may_borrow=bool(body.get("borrow")))
+            return brain.raise_lane(name, seconds, client, may_borrow=client == ADMIN and bool(body.get("borrow")))
         case "lower", _:
-            return brain.lower_lane()
+            return brain.lower_lane(client)
     raise Refused(400, "invalid_request", f"/brain/{verb} doesn't take this body.")
 
 

@@ -11,6 +11,7 @@ from hermes_sidecars.router.backends import Backend
 class Traffic:
     def __init__(self) -> None:
         self.running: Counter[tuple[str, str]] = Counter()
+        self.begun: Counter[tuple[str, str]] = Counter()
         self.held = 0
         self._open = asyncio.Event()
         self._ended = asyncio.Event()
@@ -51,6 +52,7 @@ class Traffic:
     @contextmanager
     def using(self, backend: Backend) -> Iterator[None]:
         self.running[backend.place] += 1
+        self.begun[backend.place] += 1
         try:
             yield
         finally:

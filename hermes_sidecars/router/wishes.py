@@ -16,6 +16,7 @@ class Lane:
 
     model: str
     until: float
+    owner: str
     borrows_alias: bool = False
     """There was no room for both, so it stands in for the alias's model."""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN"
+OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN", "BROKER_TOKEN"
 MAX_VALUE_BYTES = 64 << 10
 # .env overrides the environment, and these would move the shell, the home or the interpreter.
 _RESERVED = re.compile(r"(HERMES_|TERMINAL_|LD_|PYTHON).*|PATH|HOME|USER|SHELL|TMPDIR")

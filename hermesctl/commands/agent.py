@@ -90,7 +90,6 @@ def _turn(site: Site, text: str, title: str) -> Turn:
     with step(title):
         reply = ssh.ask(site, site.host_in("agents"), "hermes", "--turn", stdin=text)
     runs = agent_runs_from_hermes_sessions([reply["session"]] if reply["session"] else [])
-    # Hermes adds user rows of its own to nudge a model along, so one turn may read as several runs.
     run = AgentRun(tuple(call for run in runs for call in run.calls), runs[-1].answer if runs else None)
     usage = reply["usage"]
     completed = bool(usage["completed"] and not usage["failed"] and reply["output"])

@@ -87,7 +87,7 @@ def _summarize(site: Site, brain: "Brain", starter: bool, changes: int) -> None:
         print(f"  {name:10} {host['address']:15} {', '.join(GROUPS[g].job for g in host['groups'] if GROUPS[g].job)}")
     print()
     for served in brain.served():
-        print(f"  {served.name:10} {served.gguf}")
+        print(f"  {served.name:10} {served.source.folder if served.survey.on_transformers else served.gguf}")
     for remote in brain.remote:
         print(f"  {remote.name:10} {remote.fields['model']} at {remote.url.geturl()}")
     print(f"\n  ai-default is {', '.join(f'{phase.model} from {phase.at}' for phase in brain.schedule)} UTC.")

@@ -1,6 +1,7 @@
 """One LXC."""
 
 import os
+import shlex
 import socket
 import time
 import uuid
@@ -67,6 +68,13 @@ class Guest:
         """Have it running with this configuration, which takes a restart if it runs with another."""
         resolver = Mount(self.folder / "resolv.conf", Path("/etc/resolv.conf"))
         resolver.source.write_text(network.resolv_conf())  # In place, so that a running guest sees it.
+        # A guest's root makes its mounts, and may not pass through a private home. So each folder is lent to it first.
+        lent = {
+            m: self.folder / "lent" / m.source.relative_to("/") for m in mounts if m.source.is_dir() and not m.writable
+        }
+        mounts = [Mount(lent[mount], mount.target) if mount in lent else mount for mount in mounts]
+        for place in lent.values():
+            place.mkdir(parents=True, exist_ok=True)
         config, wanted = self.folder / "config", self._config(hostname, bridge, address, [resolver, *mounts])
         if not config.exists() or config.read_text() != wanted:
             self.stop()
@@ -74,11 +82,12 @@ class Guest:
         if self.running:
             return
         self._log.unlink(missing_ok=True)
-        command = ["lxc-start", *self._named, f"--logfile={self._log}"]
-        if not Path("/sys/fs/cgroup/cgroup.controllers").exists():
-            # systemd wants cgroup2 there. In a private namespace, the machine's own mounts stay as they are.
-            command = ["unshare", "--mount", "sh", "-c", 'mount -t cgroup2 none /sys/fs/cgroup && "$@"', "-", *command]
-        if attempt(*command, start_new_session=True).returncode:
+        steps = [["mount", "--bind", str(mount.source), str(place)] for mount, place in lent.items()]
+        if not Path("/sys/fs/cgroup/cgroup.controllers").exists():  # systemd wants cgroup2 there.
+            steps.append(["mount", "-t", "cgroup2", "none", "/sys/fs/cgroup"])
+        script = " && ".join(map(shlex.join, [*steps, ["lxc-start", *self._named, f"--logfile={self._log}"]]))
+        # In a namespace of its own, so that the machine's mounts stay as they are.
+        if attempt("unshare", "--mount", "--propagation=slave", "sh", "-c", script, start_new_session=True).returncode:
             raise self._failure("didn't start")
 
     def await_ssh(self, address: IPv4Address) -> None:

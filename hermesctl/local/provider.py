@@ -5,13 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hermes_sidecars import hardware
+from fieldkit_mcp import hardware
+from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.hardware import Hardware
 from hermesctl.groups import GROUPS
 from hermesctl.local import image, machine
 from hermesctl.paths import DOWNLOADS, MODELS, SITES, STORE
@@ -47,7 +46,7 @@ def as_root(verb: str, **arguments: Any) -> Any:
 def preflight(site: Site, plans: "list[Plan]") -> None:
     models = {model.source.folder: model for plan in plans for model in plan.served}
     to_fetch = [model for folder, model in models.items() if not folder.exists()]
-    programs = {r.path: r for r in chain(*(p.programs.values() for p in plans), *(m.tools for m in to_fetch))}
+    programs = {release.path: release for plan in plans for release in plan.programs.values()}
     new_guests = [plan for plan in plans if plan.host not in site.hosts()]
     downloads = {model.source.location: model.download for model in to_fetch if model.survey.needs_converting}
     disk = {
@@ -93,14 +92,15 @@ def up(site: Site, plans: "list[Plan]") -> dict[str, dict[str, Any]]:
 
 
 def _needs(plan: "Plan") -> dict[str, Any]:
-    from hermesctl.settings.models import GUEST_FOLDERS
+    from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES
 
     reads, serves = {STORE: STORE}, "gpu_hosts" in plan.groups
     if serves:
-        reads |= {MODELS: MODELS} | {folder: GUEST_FOLDERS / folder.name for folder in plan.brain.folders}
+        reads |= {MODELS: MODELS} | {GUEST_FOLDERS / folder.name: folder for folder in plan.brain.folders}
+        reads |= {GUEST_NOTES: plan.brain.notes} if plan.brain.notes else {}
     return {
         "volumes": [volume for group in plan.groups if (volume := GROUPS[group].volume)],
-        "reads": {str(source): target for source, target in reads.items()},
+        "reads": {str(target): source for target, source in reads.items()},
         "gpu": serves and bool(plan.brain.hardware[plan.host].gpus),
         "ports": [m.loopback_port for m in plan.brain.remote if m.loopback_port and "routers" in plan.groups],
     }

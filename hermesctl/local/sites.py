@@ -71,7 +71,7 @@ class Lot:
 def up(site_id: str, path: str, operator_key: str, hosts: dict[str, dict[str, Any]]) -> dict[str, Any]:
     """Have exactly these guests running.
 
-    Each host has `volumes`; `reads`, from this machine's folders to its own; `gpu`; and `ports` of our loopback.
+    Each host has `volumes`; `reads`, from its own folders to this machine's; `gpu`; and `ports` of our loopback.
     """
     with _lot(site_id, path) as lot:
         machine.prepare()
@@ -88,7 +88,7 @@ def up(site_id: str, path: str, operator_key: str, hosts: dict[str, dict[str, An
             guest, address = lot.guest(host), lot.address(host)
             if rootfs and not guest.folder.exists():
                 guest.create(rootfs, host, operator_key)
-            mounts = [Mount(Path(source), Path(target)) for source, target in hosts[host]["reads"].items()]
+            mounts = [Mount(Path(source), Path(target)) for target, source in hosts[host]["reads"].items()]
             mounts += nvidia.mounts() if hosts[host]["gpu"] else []
             guest.start(host, lot.bridge, address, mounts + [lot.volume(host, v) for v in hosts[host]["volumes"]])
             guest.await_ssh(address)

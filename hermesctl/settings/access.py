@@ -8,7 +8,7 @@ tokens/SERVICE/CLIENT   a client's token for one of our services, made on Vault'
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hermes_sidecars.router.config import ADMIN
+from hermes_sidecars.router.config import ADMIN, BROKER
 
 SERVICES = {"router": "routers", "fieldkit": "gpu_hosts"}
 HEALTH = ADMIN
@@ -24,14 +24,17 @@ def agent_folder(host: str) -> str:
 def vault_access(groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     readers: dict[str, set[str]] = {host: set() for host in groups["all"]}
     for agent in groups["agents"]:
-        readers[agent] |= {f"{agent_folder(agent)}/*", *(f"tokens/{service}/{agent}" for service in SERVICES)}
+        readers[agent] |= {f"{agent_folder(agent)}/*", *_agent_tokens(agent).values(), f"tokens/router/{agent}{BROKER}"}
+    for host in groups["gpu_hosts"]:
+        readers[host].add(f"tokens/router/{host}.fieldkit")
     for service, group in SERVICES.items():
         for host in groups[group]:
             readers[host] |= {f"tokens/{service}/*", MODELS_TOKEN}
     for router in groups["routers"]:
         readers[router].add(f"{BRAIN_FOLDER}/*")
-    tokens = [f"tokens/{service}/{client}" for service in SERVICES for client in [HEALTH, *groups["agents"]]]
-    return {"readers": {host: sorted(paths) for host, paths in readers.items()}, "tokens": [*tokens, MODELS_TOKEN]}
+    tokens = {path for paths in readers.values() for path in paths if not path.endswith("*")}
+    tokens |= {f"tokens/{service}/{HEALTH}" for service in SERVICES}
+    return {"readers": {host: sorted(paths) for host, paths in readers.items()}, "tokens": sorted(tokens)}
 
 
 def router_keys(names: Sequence[str]) -> dict[str, str]:
@@ -41,5 +44,8 @@ def router_keys(names: Sequence[str]) -> dict[str, str]:
 
 def env_paths(names: Sequence[str], host: str) -> dict[str, str]:
     """Each variable of an agent's `.env`, with its path."""
-    tokens = {f"{service.upper()}_TOKEN": f"tokens/{service}/{host}" for service in SERVICES}
-    return {name: f"{agent_folder(host)}/{name}" for name in names} | tokens
+    return {name: f"{agent_folder(host)}/{name}" for name in names} | _agent_tokens(host)
+
+
+def _agent_tokens(host: str) -> dict[str, str]:
+    return {f"{service.upper()}_TOKEN": f"tokens/{service}/{host}" for service in (*SERVICES, "broker")}

@@ -11,7 +11,9 @@ from hermesctl.paths import PINS
 from hermesctl.settings.mistakes import Key, Mistake, show, spell, suggest
 
 CONFIG, SERVERS, SECRETS = "hermes_agent_config", "hermes_agent_mcp_servers", "hermes_agent_secrets"
+OUR_SERVERS = "fieldkit", "broker"
 OURS = {
+    "skills.external_dirs": "Use hermes_agent_skills.",
     "_config_version": "It follows the pinned Hermes.",
     "mcp_servers": f"Use {SERVERS}.",
     **dict.fromkeys(["model.default", "model.provider", "model.base_url", "model.api_key"], "Use brain_models."),
@@ -36,10 +38,14 @@ def known_keys() -> dict[str, Any]:
     return dict(json.loads((PINS / "hermes-keys.json").read_bytes()))
 
 
-def mcp_servers(settings: Mapping[str, Any], fieldkit: str | None, timeout: int) -> dict[str, Any]:
-    """fieldkit, if the site has it, and the site's own. A tool may be waiting for a model, so each gets its timeout."""
-    headers, tools = {"Authorization": "Bearer ${FIELDKIT_TOKEN}"}, {"resources": False, "prompts": False}
-    ours = {"fieldkit": {"url": fieldkit, "headers": headers, "tools": tools}} if fieldkit else {}
+def mcp_servers(settings: Mapping[str, Any], urls: Mapping[str, str | None], timeout: int) -> dict[str, Any]:
+    """Those of ours that the site has, and its own. A tool may be waiting for a model, so each gets its timeout."""
+    tools = {"resources": False, "prompts": False}
+    ours = {
+        name: {"url": urls[name], "headers": {"Authorization": f"Bearer ${{{name.upper()}_TOKEN}}"}, "tools": tools}
+        for name in OUR_SERVERS
+        if urls[name]
+    }
     return {name: {"timeout": timeout, **server} for name, server in (ours | settings[SERVERS]).items()}
 
 
@@ -50,7 +56,7 @@ def check(settings: Mapping[str, Any]) -> None:
     unlisted = settings["hermes_agent_unlisted_keys"]
     _check_keys(settings[CONFIG], known_keys()["config"], (CONFIG,), unlisted)
     for name, server in settings[SERVERS].items():
-        if name == "fieldkit":
+        if name in OUR_SERVERS:
             raise Mistake((SERVERS, name), "is registered already. Choose another name.")
         _check_keys(server, known_keys()["mcp_server"], (SERVERS, name), unlisted)
         if ("url" in server) == ("command" in server):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from hermes_sidecars.hardware import Hardware
+from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.router.schedule import Phase
 from hermesctl.progress import gigabytes
 from hermesctl.settings import defaults, rotation, schema, timeouts
@@ -15,9 +15,10 @@ from hermesctl.settings.models import Model, Remote, Served, model_of
 from hermesctl.store.releases import Release, releases, tuned_llama
 
 ALIAS = "ai-default"
-PORTS = {"vault": 8200, "router": 8000, "fieldkit": 8010, "loader": 8020}
+PORTS = {"vault": 8200, "router": 8000, "fieldkit": 8010, "loader": 8020, "broker": 8030}
 MODEL_PORTS = range(8300, 8700)
 MAX_MODELS = 64
+NOTES = "fieldkit_notes"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Brain:
     schedule: list[Phase]
     chain: timeouts.Chain
     folders: list[Path]
+    notes: Path | None
     hardware: Mapping[str, Hardware]
     """Of each GPU host."""
     build: str
@@ -53,9 +55,13 @@ class Brain:
         return releases()["llama-cuda" if hardware.gpus else "llama"]
 
     def memory(self, host: str) -> int:
-        """What a host needs between flips: its largest chat model, and those that stay loaded."""
-        chat = [model.memory for model in self.served(host) if model.is_chat]
-        return max(chat, default=0) + sum(model.memory for model in self.served(host) if not model.is_chat)
+        """What a host needs between flips: the models that stay loaded, and the largest of the rest."""
+        passing = [model.memory for model in self.served(host) if not model.is_resident]
+        return max(passing, default=0) + sum(model.memory for model in self.served(host) if model.is_resident)
+
+    def neighbours(self, host: str) -> list[str]:
+        """The models whose work slows a measurement on `host`. Local guests share the machine with its own servers."""
+        return [model.name for model in (*self.served(host), *(m for m in self.remote if m.loopback_port))]
 
     def check_fit(self) -> None:
         """This is the first to need the models' own facts, and so perhaps the hub. Nothing is downloaded."""
@@ -87,7 +93,7 @@ class Brain:
             model.name: {
                 **{field: model.fields[field] for field in ("kind", "slots")},
                 "folder": str(model.source.folder),
-                "gguf": str(model.gguf),
+                "gguf": None if model.survey.on_transformers else str(model.gguf),
                 "port": self._port(model.name),
                 "context": model.context,
             }
@@ -135,9 +141,14 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
             raise Mistake(
                 ("brain_models",), "is empty, and gpu_hosts has no host for a default. Add a model with a url."
             )
-        pair = defaults.models_for(next(iter(hardware.values())))
-        declared = {name: schema.conform(f, schema.item_options("brain_models") or {}, {}) for name, f in pair.items()}
+        declared = _conformed(defaults.models_for(next(iter(hardware.values()))))
         phases = defaults.ROTATION if phases is None else phases
+    if notes := _notes(settings[NOTES], site, bool(hardware)):
+        kinds = {fields["kind"] for fields in declared.values()}
+        lacking = {name: fields for name, fields in defaults.RETRIEVAL.items() if fields["kind"] not in kinds}
+        for name in lacking.keys() & declared.keys():
+            raise Mistake(("brain_models", name), f"has a name that {NOTES} needs. Give it a kind, or another name.")
+        declared = declared | _conformed(lacking)
     if len({name.lower() for name in declared}) != len(declared) or len(declared) > MAX_MODELS:
         raise Mistake(("brain_models",), f"must have at most {MAX_MODELS} names, that differ in more than their case.")
     folders = _folders(settings["brain_model_folders"], site)
@@ -146,9 +157,24 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
         raise Mistake(("brain_models",), "has no model of the kind chat. Add one.")
     schedule = rotation.phases([{"at": "00:00", "model": chat[0]}] if phases is None else phases, chat)
     chain = timeouts.derive(settings["brain_timeout"], settings[timeouts.OVERRIDES])
-    return Brain(
-        models, schedule, chain, folders, hardware, settings["brain_build"], settings["brain_swap"] == "always"
-    )
+    always_swap = settings["brain_swap"] == "always"
+    return Brain(models, schedule, chain, folders, notes, hardware, settings["brain_build"], always_swap)
+
+
+def _conformed(models: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    return {name: schema.conform(f, schema.item_options("brain_models") or {}, {}) for name, f in models.items()}
+
+
+def _notes(text: str | None, site: Path, has_gpu_host: bool) -> Path | None:
+    if not text:
+        return None
+    if not has_gpu_host:
+        raise Mistake((NOTES,), "needs fieldkit, which runs on a GPU host. Add one to gpu_hosts in hosts.yml.")
+    if not (folder := (site / Path(text).expanduser()).resolve()).is_dir() or not str(folder).isprintable():
+        raise Mistake((NOTES,), f"is {show(text)}, and {folder} is not a folder.")
+    if folder.stat().st_mode & 0o005 != 0o005:
+        raise Mistake((NOTES,), f"is {show(text)}, which a guest may not read. Run: chmod -R o+rX {folder}")
+    return folder
 
 
 def _folders(texts: list[str], site: Path) -> list[Path]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hermes_sidecars.hardware import Hardware
+from fieldkit_mcp.hardware import Hardware
 
 _GRANITE = {"source": "ibm-granite/granite-4.0-350m", "revision": "bd8a1497065c0d6ba1ef19af6b0d2b14bacf71c2"}
 _QWEN = "unsloth/Qwen3-30B-A3B-Thinking-2507-GGUF"
@@ -16,6 +16,12 @@ PAIRS: list[tuple[float, dict[str, dict[str, Any]]]] = [  # By the GPU memory th
     (16e9, {"large": _GPT_OSS_20B}),
     (0, {"large": {**_GRANITE, "quant": "F16"}, "quick": {**_GRANITE, "quant": "Q8_0"}}),
 ]
+RETRIEVAL = {  # Small enough to stay loaded, and quick on a CPU. They are trained on English.
+    "embedder": {"kind": "embedding", "quant": "F16", "source": "sentence-transformers/all-MiniLM-L6-v2"}
+    | {"revision": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"},
+    "reranker": {"kind": "reranker", "source": "cross-encoder/ms-marco-MiniLM-L6-v2"}
+    | {"revision": "233902d25c440f23af6f7d6e94d2946bac0bee0a"},
+}
 ROTATION = [{"at": "00:00", "model": "large"}, {"at": "12:00", "model": "best"}]
 
 SAMPLING = {  # Quantized reasoning models repeat themselves when greedy, and ramble when hot.

@@ -12,18 +12,21 @@ from typing import Any
 
 from fieldkit_mcp.memory import footprint
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.router.config import RESIDENT
 from hermes_sidecars.vault import dotenv
 from hermesctl.settings import defaults
 from hermesctl.settings.mistakes import Key, Mistake, show, suggest
-from hermesctl.store.releases import Release, releases
 from hermesctl.store.survey import Source, Survey, survey
 
 CONTEXT_FLOOR = 64_000
 """Hermes refuses less."""
 DEFAULT_CONTEXT = 65536
+EXPERT_CONTEXT = 16384
+TRANSFORMERS_BYTES = 500_000_000
+"""PyTorch and Transformers, before any weights."""
 CAPABLE_PARAMETERS = 3e9
 SAMPLERS = "temperature top_p top_k min_p presence_penalty frequency_penalty repeat_penalty repetition_penalty"
-GUEST_FOLDERS = Path("/srv/models")
+GUEST_FOLDERS, GUEST_NOTES = Path("/srv/models"), Path("/srv/notes")
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,10 @@ class Model:
         return bool(self.fields["kind"] == "chat")
 
     @property
+    def is_resident(self) -> bool:
+        return self.fields["kind"] in RESIDENT
+
+    @property
     def is_starter(self) -> bool:
         return bool(self.fields["starter"])
 
@@ -52,6 +59,7 @@ class Model:
         sampling = {**usual, **{name: _bounds(v) for name, v in self.fields["sampling"].items()}}
         return {
             "kind": self.fields["kind"],
+            "expertise": self.fields["expertise"],
             "url": url,
             "model": model,
             "identity": hashlib.sha256(repr((url, model, self.context, *identity)).encode()).hexdigest()[:16],
@@ -92,7 +100,7 @@ class Served(Model):
     def context(self) -> int:
         trained = self.survey.shape.trained_context
         if not self.is_chat:
-            return self.fields["context"] or min(trained, 2048)
+            return self.fields["context"] or min(trained, 2048 if self.is_resident else EXPERT_CONTEXT)
         if self.fields["context"] or self.is_starter:  # A starter's lean prompts stay far below either figure.
             return self.fields["context"] or DEFAULT_CONTEXT
         if trained < CONTEXT_FLOOR:
@@ -105,6 +113,8 @@ class Served(Model):
 
     @property
     def memory(self) -> int:
+        if self.survey.on_transformers:
+            return self.survey.weights + TRANSFORMERS_BYTES
         return footprint(self.survey.shape, self.survey.weights, self.context, self.fields["slots"]).total
 
     @property
@@ -118,11 +128,6 @@ class Served(Model):
     @property
     def disk(self) -> int:
         return 0 if self.source.in_place and not self.survey.needs_converting else self.survey.weights
-
-    @property
-    def tools(self) -> list[Release]:
-        """What putting it in the store takes."""
-        return [releases()[name] for name in ("converter", "llama-source") if self.survey.needs_converting]
 
 
 def model_of(name: str, fields: Mapping[str, Any], site: Path, hosts: list[str], folders: list[Path]) -> Model:
@@ -169,9 +174,10 @@ def base_url(text: str, key: Key) -> urllib.parse.SplitResult:
 
 def _source(fields: Mapping[str, Any], site: Path, folders: list[Path], key: Key) -> Source:
     text, quant = fields["source"], fields["quant"].upper() if fields["quant"] else None
+    reranks = fields["kind"] == "reranker"
     repository = text.removeprefix("https://huggingface.co/").removeprefix("hf.co/").rstrip("/")
     if re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository) and not text.endswith(".gguf"):
-        return Source(repository, quant, fields["revision"])
+        return Source(repository, quant, fields["revision"], reranks=reranks)
     path = site / Path(text).expanduser()
     if not path.exists():
         raise Mistake(key, f"is {show(text)}, which is not a hub's ORG/REPO, and there is nothing at {path}.")
@@ -184,7 +190,8 @@ def _source(fields: Mapping[str, Any], site: Path, folders: list[Path], key: Key
         for part in (p for p in (file, *file.parents) if folder and p.is_relative_to(folder)):
             if not part.stat().st_mode & (stat.S_IROTH if part == file else stat.S_IXOTH):
                 raise Mistake(key, f"is served in place, but a guest may not read {part}. Run: chmod -R o+rX {folder}")
-    return Source(str(path), quant, in_place=[str(folder), str(GUEST_FOLDERS / folder.name)] if folder else None)
+    in_place = [str(folder), str(GUEST_FOLDERS / folder.name)] if folder else None
+    return Source(str(path), quant, in_place=in_place, reranks=reranks)
 
 
 def _bounds(value: Any) -> dict[str, Any]:

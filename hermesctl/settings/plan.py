@@ -11,10 +11,10 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
+from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.hardware import Hardware
 from hermesctl.groups import GROUPS
-from hermesctl.settings import access, agent, documents, schema, timeouts
+from hermesctl.settings import access, agent, documents, schema, skills, timeouts
 from hermesctl.settings.brain import PORTS, Brain, brain_of
 from hermesctl.settings.mistakes import Key, Mistake
 from hermesctl.settings.models import Served
@@ -34,7 +34,9 @@ class Settings:
             self._spots |= documents.read(file)
         variables = hostvars[host]
         in_files = [str(key[0]) for key in self._spots if len(key) == 1 and not re.match("ansible_|_|<<", str(key[0]))]
-        elsewhere = [name for name in variables if name in schema.options() or re.match("brain_|hermes_agent_", name)]
+        elsewhere = [
+            name for name in variables if name in schema.options() or re.match("brain_|fieldkit_|hermes_agent_", name)
+        ]
         with self.blamed():
             given = {name: self._value(variables, name) for name in [*in_files, *elsewhere]}
             self.values = schema.conform(given, schema.options(), self._spots)
@@ -72,6 +74,7 @@ class Plan:
     shared: Settings
     """The router's, which decide the brain for every host."""
     brain: Brain
+    skills: dict[str, dict[str, str]]
 
     @cached_property
     def groups(self) -> list[str]:
@@ -106,10 +109,17 @@ class Plan:
     def for_roles(self, addresses: Mapping[str, str], machine: str | None) -> dict[str, Any]:
         (vault,), (router,), gpus = (self.inventory[group] for group in ("vault_servers", "routers", "gpu_hosts"))
         listens_on = {host: "127.0.0.1" if host == router else addresses[host] for host in gpus}
-        fieldkit = f"http://{addresses[gpus[0]]}:{PORTS['fieldkit']}/mcp" if gpus else None
+        urls = {
+            "vault": f"https://{addresses[vault]}:{PORTS['vault']}",
+            "router": f"http://{addresses[router]}:{PORTS['router']}/v1",
+            "fieldkit": f"http://{addresses[gpus[0]]}:{PORTS['fieldkit']}/mcp" if gpus else None,
+            "broker": f"http://127.0.0.1:{PORTS['broker']}/mcp",
+        }
         return {
             **self.own.values,
-            "mcp_servers": agent.mcp_servers(self.own.values, fieldkit, self.brain.chain.client),
+            "mcp_servers": agent.mcp_servers(self.own.values, urls, self.brain.chain.client),
+            "skills": self.skills,
+            "neighbours": self.brain.neighbours(self.host),
             "brain": self.survey(),
             "router": self.brain.for_router(listens_on, machine),
             "models": self.brain.units(self.host),
@@ -119,11 +129,7 @@ class Plan:
             "env_paths": access.env_paths(self.own.values["hermes_agent_secrets"], self.host),
             "address": addresses[self.host],
             "ports": PORTS,
-            "urls": {
-                "vault": f"https://{addresses[vault]}:{PORTS['vault']}",
-                "router": f"http://{addresses[router]}:{PORTS['router']}/v1",
-                "fieldkit": fieldkit,
-            },
+            "urls": urls,
             "releases": {name: str(release.path) for name, release in self.programs.items()},
             "stored": [str(path) for path in self.stored],
             "order": self.order,
@@ -140,11 +146,12 @@ def plan_for(site: Path, host: str, hostvars: HostVars, inventory: dict[str, lis
         brain = brain_of(shared.values, site, dict.fromkeys(inventory["gpu_hosts"], machine))
     with own.blamed():
         agent.check(own.values)
+        given = skills.skills_of(own.values[skills.KEY], site) if host in inventory["agents"] else {}
         timeouts.check_hermes_overrides(brain.chain, own.values[agent.CONFIG])
         for name, value in own.values.items():
-            if name.startswith("brain_") and value != shared.values[name]:
+            if name.startswith(("brain_", "fieldkit_")) and value != shared.values[name]:
                 raise Mistake((name,), f"differs between {host} and {router}. Set it once, in group_vars/all.yml.")
-    return Plan(host, inventory, own, shared, brain)
+    return Plan(host, inventory, own, shared, brain, given)
 
 
 def _check_inventory(file: Path, inventory: dict[str, list[str]]) -> None:

@@ -30,7 +30,9 @@ class Chain:
 
     def for_roles(self) -> dict[str, Any]:
         # A stop waits for what is under way: an answer that keeps coming, or a turn of many answers.
-        return {**asdict(self), "stop": 4 * self.serving, "drain": MAX_TURNS * self.client}
+        stops = {"stop": 4 * self.serving, "drain": MAX_TURNS * self.client}
+        # fieldkit answers "still running" before the client would give up on it.
+        return {**asdict(self), **stops, "tool": round(self.client * 0.8, 1)}
 
     def hermes_config(self) -> dict[str, Any]:
         auxiliary = agent.known_keys()["config"]["auxiliary"]

@@ -1,10 +1,11 @@
-"""Put a surveyed model in the store as GGUF: copied, downloaded or converted."""
+"""Put a surveyed model in the store as it will be served: copied, downloaded or converted."""
 
 import re
 import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+from fieldkit_mcp import safetensors
 from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.gguf import read_header
 from fieldkit_mcp.quants import WRITTEN_BY_CONVERTER
@@ -23,6 +24,12 @@ def ensure(source: Source, survey: Survey, llama: Path) -> None:
         return
     originals = _originals(source, survey)
     with drafted(source.folder) as draft:
+        write_json(draft / "survey.json", asdict(survey), 0o644)
+        if survey.on_transformers:
+            for name, original in originals.items():
+                (draft / name).parent.mkdir(exist_ok=True)
+                _place(source, original.resolve(), draft / name)
+            return
         if survey.needs_converting:
             _convert(source, originals, draft, llama)
         else:
@@ -37,14 +44,13 @@ def ensure(source: Source, survey: Survey, llama: Path) -> None:
                 target = Path(source.in_place[1], link.readlink().relative_to(source.in_place[0]))
                 link.unlink()
                 link.symlink_to(target)
-        write_json(draft / "survey.json", asdict(survey), 0o644)
         # For the model's unit. What safetensors become is known only now.
         (draft / "model.env").write_text(f"ARCHITECTURE={re.sub(r'[^A-Za-z0-9_.-]', '', header.architecture)}\n")
 
 
 def _originals(source: Source, survey: Survey) -> dict[str, Path]:
     if source.is_path:
-        on_disk = {file.name: file for file in source.local_files()}
+        on_disk = source.by_name()
         return {file.name: on_disk[file.name] for file in survey.files}
 
     import huggingface_hub as hub
@@ -77,15 +83,12 @@ def _place(source: Source, original: Path, target: Path) -> None:
 def _convert(source: Source, originals: dict[str, Path], draft: Path, llama: Path) -> None:
     quant = source.quant or DEFAULT_QUANT
     python, llama_source = (build.ensure(releases()[name]) for name in ("converter", "llama-source"))
-    inputs = draft / Path(source.location).name  # The converter names the model after its folder.
-    inputs.mkdir()
-    for name, original in originals.items():
-        (inputs / name).symlink_to(original)
+    inputs = safetensors.link(originals, draft / Path(source.location).name)
     direct = quant in WRITTEN_BY_CONVERTER
     converted = draft / ("model.gguf" if direct else "unquantized.gguf")
     with step(f"Convert {source.location} to {quant}"):
         options = [f"--outtype={quant.lower() if direct else 'auto'}", f"--outfile={converted}"]
-        script = llama_source / "convert_hf_to_gguf.py"
+        script = llama_source / safetensors.CONVERTER
         run(python / "bin/python", "-EsB", script, *options, inputs, env={"HF_HUB_OFFLINE": "1"})
         if not direct:
             run(llama / "bin/llama-quantize", converted, draft / "model.gguf", quant)

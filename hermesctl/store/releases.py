@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from hermes_sidecars.hardware import Hardware
+from fieldkit_mcp.hardware import Hardware
 from hermesctl.paths import PINS, SOURCES, STORE
 
 CONDA_PLATFORMS = {("linux", "x86_64"): "linux-64", ("linux", "aarch64"): "linux-aarch64"}

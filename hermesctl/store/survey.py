@@ -6,19 +6,17 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from fieldkit_mcp import gguf
+from fieldkit_mcp import gguf, safetensors
 from fieldkit_mcp.errors import Refusal
-from fieldkit_mcp.memory import Shape, shape_of_config, shape_of_gguf
+from fieldkit_mcp.memory import Shape, shape_of_gguf
 from fieldkit_mcp.quants import BITS_PER_WEIGHT
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json, write_json
 from hermesctl.paths import MODELS, USER_CACHE
 
-# Data only. The converter would run a repository's Python, and unpickle its .bin files.
-CONVERTER_INPUTS = {".safetensors", ".json", ".jinja", ".model", ".tiktoken", ".txt"}
 DEFAULT_QUANT = "Q8_0"
 
 
@@ -31,6 +29,7 @@ class Source:
     revision: str | None = None
     in_place: list[str] | None = None
     """The mounted folder that it lies in: its path on this machine, and in the guest."""
+    reranks: bool = False
 
     @property
     def is_path(self) -> bool:
@@ -44,12 +43,16 @@ class Source:
         label = "-".join(filter(None, [Path(self.location).name.removesuffix(".gguf"), self.quant]))
         return MODELS / f"{re.sub(r'[^a-z0-9._]+', '-', label.lower()).strip('-.')[:60]}-{digest}"
 
+    def by_name(self) -> dict[str, Path]:
+        folder = Path(self.location) if Path(self.location).is_dir() else Path(self.location).parent
+        return {str(file.relative_to(folder)): file for file in self.local_files()}
+
     def local_files(self) -> list[Path]:
         path = Path(self.location)
         if not self.is_path:
             return []
         if path.is_dir():
-            return sorted(file for file in path.iterdir() if file.is_file())
+            return list(safetensors.listing(path).values())
         return [path.with_name(name) for name in gguf.parts_of(path.name)]
 
 
@@ -68,10 +71,12 @@ class Survey:
     """Bytes, as served."""
     parameters: int
     shape: Shape
+    on_transformers: bool = False
+    """Its safetensors are served as they are: see roles/brain/files/reranker.py."""
 
     @property
     def needs_converting(self) -> bool:
-        return not self.files[0].name.lower().endswith(".gguf")
+        return self.files[0].name.endswith(".safetensors") and not self.on_transformers
 
     @property
     def served_names(self) -> list[str]:
@@ -113,7 +118,7 @@ def hub_errors(repository: str) -> Iterator[None]:
 
 
 def _survey_path(source: Source) -> Survey:
-    files = {file.name: file for file in source.local_files()}
+    files = source.by_name()
     listing = [File(name, file.stat().st_size) for name, file in files.items()]
     if Path(source.location).is_file():
         header = gguf.read_header(Path(source.location))
@@ -176,19 +181,12 @@ def _choose(
         parameters = header.parameters * size // header.file_bytes if header.tensor_bytes else size
         return Survey(files, commit, size, parameters, shape_of_gguf(header))
 
-    files = [f for f in listing if "/" not in f.name and PurePosixPath(f.name).suffix in CONVERTER_INPUTS]
-    tensors = [file for file in files if file.name.startswith("model") and file.name.endswith(".safetensors")]
-    if not tensors or "config.json" not in by_name:
+    if not (found := safetensors.checkpoint({file.name: file.size for file in listing}, read)):
         offer = f" Set quant to one of: {', '.join(ggufs)}" if ggufs else ""
         raise Refusal(f"it has no {quant} GGUF, and no safetensors with a config.json to convert.{offer}")
     if quant not in BITS_PER_WEIGHT:
         raise Refusal(f"safetensors can't be converted to {quant}. Set quant to one of: {', '.join(BITS_PER_WEIGHT)}")
-    try:
-        config = json.loads(read("config.json"))
-    except ValueError as error:
-        raise Refusal(f"its config.json isn't JSON: {error}") from None
-    shape = shape_of_config(config)
-    width = 4 if config.get("dtype", config.get("torch_dtype")) == "float32" else 2
-    parameters = sum(file.size for file in tensors) // width
-    files = [file for file in files if file in tensors or not file.name.endswith(".safetensors")]
-    return Survey(files, commit, int(parameters * BITS_PER_WEIGHT[quant] / 8), parameters, shape)
+    weights = found.tensor_bytes if source.reranks else int(found.parameters * BITS_PER_WEIGHT[quant] / 8)
+    return Survey(
+        [by_name[name] for name in found.inputs], commit, weights, found.parameters, found.shape, source.reranks
+    )

@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from hermes_sidecars import hardware
+from fieldkit_mcp import hardware
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.programs import run
 from hermesctl.local import machine

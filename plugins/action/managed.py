@@ -1,5 +1,6 @@
 """Render a role's files, and call the host only if it was observed to differ. The options are in modules/managed.py."""
 
+import base64
 import hashlib
 import json
 from collections.abc import Iterator
@@ -52,6 +53,9 @@ class ActionModule(ActionBase):
                 "owner": entry.get("owner", "root"),
                 "group": entry.get("group", entry.get("owner", "root")),
             }
+            if entry.get("copy"):
+                yield from _copies(file, each[name])
+                continue
             if "template" in entry:
                 source = trust_as_template(Path(self._find_needle("templates", entry["template"])).read_text())
                 variables = task_vars | {"item_name": name, "item": item}
@@ -61,8 +65,18 @@ class ActionModule(ActionBase):
                 file["content"] = yaml.safe_dump(entry["data"], allow_unicode=True)
             elif "data" in entry:
                 file["content"] = json.dumps(entry["data"], indent=2, sort_keys=True) + "\n"
+            elif "src" in entry:
+                file["content"] = Path(self._find_needle("files", entry["src"])).read_text()
             elif "content" in entry:
                 file["content"] = entry["content"]
             if "content" in file:
                 file["state"]["sha256"] = hashlib.sha256(file["content"].encode()).hexdigest()
             yield file | {"validate": entry.get("validate")}
+
+
+def _copies(folder: dict[str, Any], sources: dict[str, str]) -> Iterator[dict[str, Any]]:
+    for name, source in sources.items():
+        data, mode = Path(source).read_bytes(), "0755" if Path(source).stat().st_mode & 0o100 else "0644"
+        state = folder["state"] | {"mode": mode, "sha256": hashlib.sha256(data).hexdigest()}
+        encoded = {"content": base64.b64encode(data).decode(), "base64": True, "validate": None}
+        yield folder | encoded | {"dest": f"{folder['dest']}/{name}", "state": state}

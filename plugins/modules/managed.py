@@ -1,5 +1,6 @@
 """Make a role's files and units so, prove the result, and undo it if the proof fails."""
 
+import base64
 import fcntl
 import json
 import os
@@ -26,11 +27,12 @@ options:
     required: true
     description:
       - Each has a C(dest), and may have C(owner), C(group) and C(mode).
-      - Its content is C(template), C(data) (written as YAML or JSON, by the name) or C(content).
+      - Its content is C(template), C(data) (written as YAML or JSON, by the name), C(src) or C(content).
         C(directory) makes a folder. With none of these, only the owner and mode of another's file are kept.
       - C(validate) is a command that must accept the new file, at C(%s), before it replaces the old one.
       - C(restart) or C(reload) names the unit that reads it. A unit file restarts its own unit.
       - C(each) makes a file per item of a list or mapping. Its name is C(%n) here and C(item_name) in the template.
+      - With C(copy), each item maps names inside the folder C(dest) to the controller's files, copied byte for byte.
   units: {type: list, elements: str, description: Units to keep enabled and running.}
   checks:
     type: list
@@ -62,6 +64,10 @@ def set_attributes(path: Path, state: dict[str, str]) -> None:
         os.fchmod(handle, int(state["mode"], 8))
     finally:
         os.close(handle)
+
+
+def wanted_bytes(file: File) -> bytes:
+    return base64.b64decode(file["content"]) if file.get("base64") else str(file["content"]).encode()
 
 
 def draft_of(path: Path) -> Path:
@@ -126,10 +132,11 @@ class Transaction:
             text = self.old.get(path, b"").decode(errors="replace")
             return call(HOST_COMMAND, "mask", stdin=text) if text and path != HOST_COMMAND else text
 
-        after = {path: self.differing[path]["content"] for path in self.rewritten} | dict.fromkeys(self.pruned, "")
+        after = {path: wanted_bytes(self.differing[path]) for path in self.rewritten} | dict.fromkeys(self.pruned, b"")
         return [
             {"before_header": str(path), "before": masked(path), "after_header": str(path), "after": text}
-            for path, text in after.items()
+            for path, data in after.items()
+            if "\0" not in (text := data.decode(errors="replace")) and b"\0" not in self.old.get(path, b"")
         ]
 
     def apply(self) -> None:
@@ -170,7 +177,7 @@ class Transaction:
             if found and found["kind"] != file["state"]["kind"]:
                 path.rename(path.with_name(f"{path.name}.displaced"))
             if path in self.rewritten:
-                draft = stage(path, file["content"].encode(), file["state"])
+                draft = stage(path, wanted_bytes(file), file["state"])
                 if file["validate"]:
                     call(*(word.replace("%s", str(draft)) for word in shlex.split(file["validate"])))
                 continue

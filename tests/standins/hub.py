@@ -13,7 +13,7 @@ class Hub(Server):
     def __init__(self, repositories):
         self.repositories = repositories
         self.corrupt = False
-        self.downloads = []
+        self.downloads, self.requests = [], []
 
     def routes(self):
         return [
@@ -24,6 +24,7 @@ class Hub(Server):
         ]
 
     def _files(self, request):
+        self.requests.append((request.method, request.headers.get("Authorization")))
         repository = "{org}/{name}".format(**request.match_info)
         if repository not in self.repositories:
             raise web.HTTPUnauthorized(headers={"X-Error-Code": "RepoNotFound"})  # The hub hides private names so.

@@ -16,7 +16,8 @@ from tests.standins.server import Server
 
 def script(*steps):
     """One step for each of the model's replies. A step has `say`, `words` or `call` with `with`, and may have
-    `silence` (seconds before the first byte), `pace` (between words) and `cut` (close, done or abort)."""
+    `silence` (seconds before the first byte), `pace` (between words) and `cut` (close, done or abort).
+    A call is made again while its tool says that it is still running."""
     return "SCRIPT " + json.dumps(steps)
 
 
@@ -133,7 +134,9 @@ class ScriptedModel(Server):
             _, found, steps = str(message.get("content")).partition("SCRIPT ")
             if found and message["role"] == "user":
                 steps, _ = json.JSONDecoder().raw_decode(steps)
-                return steps[min(sum(m["role"] == "assistant" for m in messages[index:]), len(steps) - 1)]
+                unfinished = (m["role"] == "tool" and "Still running" in m["content"] for m in messages[index:])
+                replies = sum(m["role"] == "assistant" for m in messages[index:]) - sum(unfinished)
+                return steps[min(replies, len(steps) - 1)]
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         if tools == ["get_weather"] and body["model"] not in self.no_tools:
             return {"call": "get_weather", "with": {"city": "Oslo"}}
@@ -170,7 +173,7 @@ class ScriptedModel(Server):
         if step.get("cut") == "abort":
             request.transport.abort()
         if "cut" not in step:
-            await send({}, "tool_calls" if "call" in step else "stop")
+            await send({}, step.get("finish", "tool_calls" if "call" in step else "stop"))
         if step.get("cut", "done") == "done":
             await response.write(b"data: [DONE]\n\n")
         return response

@@ -1,9 +1,14 @@
 import os
+import pydoc_data.topics
+import shutil
 from pathlib import Path
 
 import pytest
 import testinfra
+from huggingface_hub import snapshot_download
 
+from hermesctl import play
+from hermesctl.site import Site
 from tests.sites import Operator
 
 SITE = Path(__file__).parents[1] / "site"
@@ -44,3 +49,18 @@ def in_hermes(site):
     return lambda code: site.on(
         "hermes", f"cd /; runuser -u hermes -- env {environment} {python}/bin/python -I -", code
     )
+
+
+@pytest.fixture(scope="module")
+def plan(site):
+    """The GPU host's, under the settings as they stand."""
+    return next(plan for plan in play.plans(Site(SITE)) if plan.host == "gpu")
+
+
+@pytest.fixture(scope="session")
+def shelf(tmp_path_factory):
+    """A user's own folder of models, inside a private one, with a corpus."""
+    folder = tmp_path_factory.mktemp("private") / "shelf"
+    shutil.copytree(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct"), folder / "SmolLM2-135M-Instruct")
+    (folder / "corpus.txt").write_text(pydoc_data.topics.topics["types"][:6000])
+    return folder

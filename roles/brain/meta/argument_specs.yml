@@ -86,12 +86,17 @@ argument_specs:
         description: With url, the name of the secret that holds the server's API key.
       kind:
         type: str
-        choices: [chat, embedding, reranker]
+        choices: [chat, expert, embedding, reranker]
         default: chat
-        description: Only chat models rotate. The others stay loaded, and answer /v1/embeddings and /v1/rerank.
+        description: >-
+          Only chat models rotate. An expert is loaded when the agent asks for it, and needs no tool calls or long
+          context. The other two stay loaded, and answer /v1/embeddings and /v1/rerank.
+      expertise:
+        type: str
+        description: What it is good at, in a few words, by which the agent chooses whom to ask.
       context:
         type: int
-        description: Tokens of context, at least 64000. Unless set, 65536 for a source and 64000 for a url.
+        description: Tokens of context. A chat model needs 64000, and unless set gets 65536, or 64000 with a url.
       starter:
         type: bool
         description: >-

@@ -9,6 +9,7 @@
       - dest: /etc/hermes-homelab/secrets.d/models.json
         data: {dest: /var/lib/hermes-homelab/tokens/models.key, group: llama, paths: {key: tokens/models/router}}
         restart: hermes-secrets.service
+      - {dest: /usr/local/lib/hermes-homelab/reranker.py, src: reranker.py}
       - {dest: /etc/systemd/system/llama-%n.service, template: llama.service.j2, each: "{{ site.models }}"}
       - {dest: /etc/systemd/system/model-loader.service, template: model-loader.service.j2}
       - {dest: /etc/systemd/system/model-loader.socket, template: model-loader.socket.j2}

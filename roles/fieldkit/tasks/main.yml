@@ -9,6 +9,13 @@
       - dest: /etc/hermes-homelab/secrets.d/fieldkit.json
         data: {dest: /var/lib/hermes-homelab/tokens/fieldkit.json, group: fieldkit, folder: tokens/fieldkit}
         restart: hermes-secrets.service
+      - dest: /etc/hermes-homelab/secrets.d/fieldkit-router.json
+        data:
+          dest: /var/lib/hermes-homelab/tokens/fieldkit-router.key
+          group: fieldkit
+          paths: {key: "tokens/router/{{ inventory_hostname }}.fieldkit"}
+        restart: hermes-secrets.service
+      - {dest: /usr/local/bin/convert_hf_to_gguf.py, template: converter.j2, mode: "0755"}
       - {dest: /etc/systemd/system/fieldkit-mcp.service, template: fieldkit-mcp.service.j2}
     units: [fieldkit-mcp.service]
     checks:

@@ -44,6 +44,8 @@
       - dest: /etc/hermes-homelab/hermes.json
         data: {python: "{{ site.releases.hermes }}/bin/python", environment: "{{ hermes_agent_environment }}"}
         restart: hermes-gateway.service
+      - {dest: "{{ hermes_agent_skills_folder }}/%n", copy: true, each: "{{ site.skills }}", restart: hermes-gateway.service}
+      - {dest: "{{ hermes_agent_skills_folder }}/.names", data: "{{ site.skills | list }}", restart: hermes-gateway.service}
       - {dest: /usr/local/bin/hermes, template: hermes.j2, mode: "0755"}
       - {dest: /etc/systemd/system/hermes-gateway.service, template: hermes-gateway.service.j2}
     units: [hermes-gateway.service]

@@ -1,5 +1,6 @@
 hermes_agent_home: /var/lib/hermes/home
 hermes_agent_shell_key: /etc/hermes-homelab/shell-key
+hermes_agent_skills_folder: /etc/hermes-homelab/skills
 hermes_agent_lean: "{{ site.hermes_agent_toolset == 'lean' or (site.hermes_agent_toolset == 'auto' and site.brain.starter) }}"
 
 hermes_agent_environment: "{{ hermes_agent_base_environment | combine(site.brain.hermes_environment) }}"
@@ -27,9 +28,11 @@ hermes_agent_base_config:
     ssh_host: 127.0.0.1
     ssh_user: hermes-shell
     ssh_key: "{{ hermes_agent_shell_key }}"
-    cwd: /var/lib/hermes/workspace
+    cwd: "~" # Not by name: Hermes would look there itself, and read whatever the shell had linked to.
   mcp_servers: "{{ site.mcp_servers }}"
   mcp_discovery_timeout: 30
+  skills:
+    external_dirs: ["{{ hermes_agent_skills_folder }}"]
   gateway:
     respawn_storm: {max_starts: 0} # systemd limits the rate.
   # Each of these downloads something while the agent runs.
@@ -43,7 +46,7 @@ hermes_agent_base_config:
 # Hermes's full prompt is 11,000 tokens, which a CPU reads for minutes and a small model can't follow.
 hermes_agent_lean_config:
   platform_toolsets:
-    cli: &lean "{{ site.mcp_servers | list or ['clarify'] }}"
+    cli: &lean "{{ site.mcp_servers | reject('eq', 'broker') | list or ['clarify'] }}"
     cron: *lean
   auxiliary:
     title_generation: {enabled: false}

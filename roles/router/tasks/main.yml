@@ -26,3 +26,8 @@
     checks:
       - {name: router, probe: router}
       - {name: completion, probe: completion, live: true, model: "{{ site.brain.alias }}"}
+      - name: retrieval
+        probe: retrieval
+        live: true
+        model: "{{ site.brain.alias }}"
+        when: "{{ site.fieldkit_notes is truthy }}"

@@ -30,7 +30,8 @@ def secrets_of(site):
 def test_each_guest_is_an_unprivileged_systemd_container(request, name):
     host = request.getfixturevalue(name)
     assert host.check_output("systemd-detect-virt --container") == "lxc"
-    assert host.check_output("systemctl is-system-running --wait") == "running"
+    failed = host.check_output("systemctl list-units --failed --plain --no-legend").splitlines()
+    assert [unit for unit in failed if not unit.startswith("llama-")] == []  # Other tests kill those.
     assert host.file("/proc/self/uid_map").content_string.split()[1] != "0"
     assert host.run("touch /opt/hermes-homelab/x").failed
 

@@ -147,12 +147,12 @@ def test_a_stream_cut_inside_a_tool_call_runs_nothing(site, model, hermes, cut):
 
 
 def test_the_bakeoff_names_the_winner_that_best_follows(site, model):
-    model.lag = {"a": 0.03}
+    model.lag = {"b": 0.03}
     report = site.json("brain", "bakeoff")
-    assert (report["incumbent"], report["winner"]) == ("a", "b")
-    assert site.json("brain", "use", "best")["model"] == "b"
+    assert (report["incumbent"], report["winner"]) == ("b", "a")
+    assert site.json("brain", "use", "best")["model"] == "a"
     model.lag = {}
-    assert "best stays b" in site("brain", "bakeoff")
+    assert "best stays a" in site("brain", "bakeoff")
     site("brain", "auto")
 
 

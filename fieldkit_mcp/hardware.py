@@ -3,11 +3,10 @@
 import hashlib
 import platform
 import re
-import shutil
+import subprocess
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-from hermes_sidecars.programs import attempt
 
 QUERY = "--query-gpu=name,memory.total,memory.free,compute_cap", "--format=csv,noheader,nounits"
 
@@ -24,12 +23,17 @@ class Hardware:
     compute_capabilities: list[str]
     unified: bool
     """The GPU shares the system's memory, as on a DGX Spark."""
+    system_memory: int
 
 
 def detect() -> Hardware:
-    smi = attempt("nvidia-smi", *QUERY, timeout=30) if shutil.which("nvidia-smi") else None
+    smi = ""
+    with suppress(OSError, subprocess.SubprocessError):
+        smi = subprocess.run(
+            ["nvidia-smi", *QUERY], input="", capture_output=True, text=True, timeout=30, check=True
+        ).stdout
     cpuinfo, meminfo = (Path("/proc", name).read_text() for name in ("cpuinfo", "meminfo"))
-    return parse(platform.machine(), cpuinfo, meminfo, smi.stdout if smi and not smi.returncode else "")
+    return parse(platform.machine(), cpuinfo, meminfo, smi)
 
 
 def parse(architecture: str, cpuinfo: str, meminfo: str, nvidia_smi: str) -> Hardware:
@@ -44,4 +48,4 @@ def parse(architecture: str, cpuinfo: str, meminfo: str, nvidia_smi: str) -> Har
     vector = sorted(set(re.findall(r"\b(?:avx|amx|sse|ssse|fma|f16c|bmi|asimd|sve|sme|i8mm|bf16)\w*", cpuinfo)))
     processor = hashlib.sha256(" ".join(vector).encode()).hexdigest()[:12]
     names, capabilities = [gpu[0] for gpu in gpus], sorted({gpu[3] for gpu in gpus})
-    return Hardware(architecture, processor, total, free, names, capabilities, unified)
+    return Hardware(architecture, processor, total, free, names, capabilities, unified, system["MemTotal"])

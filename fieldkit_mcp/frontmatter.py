@@ -1,0 +1,18 @@
+"""The YAML at the top of a note, a model card or a skill."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+_BLOCK = re.compile(r"\A\s*---[ \t]*\r?\n(.{0,65536}?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
+
+
+def split(text: str) -> tuple[dict[str, Any], str]:
+    """The fields, with every value as text and every key in small letters, and the rest."""
+    import yaml
+
+    if block := _BLOCK.match(text):
+        with suppress(yaml.YAMLError, RecursionError):
+            if isinstance(fields := yaml.load(block[1], yaml.BaseLoader), dict):
+                return {key.lower(): value for key, value in fields.items()}, text[block.end() :]
+    return {}, text

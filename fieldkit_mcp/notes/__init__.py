@@ -1,0 +1,1 @@
+"""A folder of notes, cut into passages and indexed."""

@@ -1,0 +1,1 @@
+"""The tools. Each takes the workbench and a way to report progress, and then its caller's arguments."""
