@@ -151,9 +151,9 @@ def test_no_code_in_the_package_can_push():
     """It can reach only these endpoints of a model server, read a page, and run these programs."""
     from fieldkit_mcp import services
 
-    harmless = """argparse array asyncio collections contextlib dataclasses fcntl fieldkit_mcp functools hashlib hmac html
-        importlib inspect itertools json markdown_it math mcp mmap os pathlib pydantic re secrets shutil sqlite3
-        sqlite_vec starlette stat struct sys tempfile time typing unicodedata uvicorn yaml"""
+    harmless = """argparse array asyncio collections contextlib dataclasses fcntl fieldkit_mcp functools hashlib
+        hmac html importlib inspect itertools json markdown_it math mcp mmap os pathlib pydantic re secrets shutil
+        sqlite3 sqlite_vec starlette stat struct sys tempfile time typing unicodedata uvicorn yaml"""
     reaching, programs = set(), set()
     for file in (ROOT / "fieldkit_mcp").rglob("*.py"):
         for node in ast.walk(ast.parse(file.read_text())):

@@ -13,7 +13,8 @@ HEAD = f"""# Settings
 A site's settings are in its `group_vars/all.yml`; `hermes_agent_*` may also be set per host, in `host_vars`.
 `hermesctl check` refuses a wrong, unknown or repeated one, with its line and the fix. A relative path starts at the
 site's folder. Ansible reads `{{{{` as a template unless `!unsafe` stands before the value, and a top-level name that
-starts with `_` is yours to use in one. A file may have {MAX_BYTES >> 20} MiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
+starts with `_` is yours to use in one.
+A file may have {MAX_BYTES >> 20} MiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
 """
 
 
@@ -29,7 +30,8 @@ def _rows(options: Spec, prefix: str = "") -> Iterator[str]:
     for name, spec in options.items():
         kind = " or ".join(f"`{choice}`" for choice in spec.get("choices", [])) or spec["type"]
         default = f"`{json.dumps(spec['default']).strip(chr(34))}`" if "default" in spec else ""
-        yield f"| `{prefix}{name}` | {kind} | {'required' if spec.get('required') else default} | {spec['description']} |"
+        default = "required" if spec.get("required") else default
+        yield f"| `{prefix}{name}` | {kind} | {default} | {spec['description']} |"
         yield from _rows(spec.get("options", {}), f"{prefix}{name}{'[]' if spec['type'] == 'list' else ''}.")
 
 

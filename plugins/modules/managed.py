@@ -221,8 +221,12 @@ class Transaction:
         if touched := [*units, *(unit for _, unit in actions)]:
             call("systemctl", "reset-failed", *touched, must=False)  # Or a start limit would refuse us.
         for verb, unit in dict.fromkeys(actions):
-            if verb != "reload" or ("restart", unit) not in actions:
-                call("systemctl", "try-reload-or-restart" if verb == "reload" else verb, unit, must=must)
+            if verb != "reload":
+                call("systemctl", verb, unit, must=must)
+            elif ("restart", unit) not in actions:
+                if call("systemctl", "is-active", unit, must=False).strip() == "activating":
+                    call("systemctl", "start", unit, must=must)  # It has read the old file, and would ignore a reload.
+                call("systemctl", "try-reload-or-restart", unit, must=must)
         if units:
             call("systemctl", "start", *units, must=must)
 

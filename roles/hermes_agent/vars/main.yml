@@ -28,7 +28,7 @@ hermes_agent_base_config:
     ssh_host: 127.0.0.1
     ssh_user: hermes-shell
     ssh_key: "{{ hermes_agent_shell_key }}"
-    cwd: "~" # Not by name: Hermes would look there itself, and read whatever the shell had linked to.
+    # No cwd: told of the shell's home, Hermes would look there itself, and read whatever the shell had linked to.
   mcp_servers: "{{ site.mcp_servers }}"
   mcp_discovery_timeout: 30
   skills:

@@ -6,6 +6,7 @@ import subprocess
 from contextlib import contextmanager
 
 import gguf
+import jinja2
 import pytest
 
 from hermesctl.paths import USER_CACHE
@@ -13,18 +14,17 @@ from hermesctl.store import conda
 from tests.routers import Router, chat, post
 from tests.sites import eventually, free_port
 
-TEMPLATE = """{{- if .Tools }}<|start_of_role|>system<|end_of_role|>You have these tools:
-<tools>{{ range .Tools }}
-{{ . }}{{ end }}
-</tools>
-To call one, reply: <tool_call>
-{"name": <function-name>, "arguments": <args-json-object>}
-</tool_call><|end_of_text|>
-{{ end }}{{- range .Messages -}}
-<|start_of_role|>{{ .Role }}<|end_of_role|>{{ .Content }}{{ range .ToolCalls }}<tool_call>
+CALLS = """{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}<|end_of_text|>
-{{ end }}<|start_of_role|>assistant<|end_of_role|>"""
+</tool_call>{{ end }}"""
+
+
+def go_template(reader):
+    """Ollama doesn't read a GGUF's Jinja template, so that is rendered around the placeholders of a Go one."""
+    messages = [{"role": "user", "content": "{{ range .Messages }}{{ .Content }}" + CALLS + "{{ end }}"}]
+    jinja = jinja2.Template(reader.fields["tokenizer.chat_template"].contents())
+    text = jinja.render(messages=messages, tools=["TOOLS"], add_generation_prompt=True)
+    return text.replace('"TOOLS"', "{{ range .Tools }}{{ . }}{{ end }}")
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +38,7 @@ def ollama(plan, tmp_path_factory):
     @contextmanager
     def serving(**settings):
         with subprocess.Popen(
-            [prefix / "bin/ollama", "serve"], env=env | settings, stderr=subprocess.DEVNULL
+            [prefix / "bin/ollama", "serve"], env=env | settings, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as server:
             try:
                 eventually(
@@ -54,7 +54,7 @@ def ollama(plan, tmp_path_factory):
                 reader = gguf.GGUFReader(shutil.copy(model.gguf, home / "model.gguf"), "r+")
                 reader.fields["granite.context_length"].parts[-1][0] = 65536
                 reader.data.flush()
-                (home / "Modelfile").write_text(f'FROM ./model.gguf\nTEMPLATE """{TEMPLATE}"""\n')
+                (home / "Modelfile").write_text(f'FROM ./model.gguf\nTEMPLATE """{go_template(reader)}"""\n')
                 subprocess.run(
                     [prefix / "bin/ollama", "create", name], cwd=home, env=env, check=True, capture_output=True
                 )

@@ -113,6 +113,15 @@ def ask_in_cron(site, prompt):
 
 
 @pytest.mark.parametrize("ask", [ask_in_chat, ask_in_cron])
+def test_the_shell_works_in_its_own_home_and_hermes_reads_nothing_there(site, model, ask):
+    site.on("hermes", "ln -sf /var/lib/hermes/home/.env /var/lib/hermes/workspace/AGENTS.md")
+    marker = f"at home {ask.__name__}"
+    ask(site, script({"call": "terminal", "with": {"command": "pwd"}}, {"say": marker}))
+    assert json.loads(result_of(model, marker))["output"] == "/var/lib/hermes/workspace"
+    assert not model.asked("ROUTER_TOKEN")
+
+
+@pytest.mark.parametrize("ask", [ask_in_chat, ask_in_cron])
 def test_silence_just_under_the_deadline_completes(site, model, ask):
     marker = f"in time {ask.__name__}"
     assert marker in ask(site, script({"silence": TIMEOUT - 1, "say": marker}))

@@ -139,8 +139,8 @@ WRONG = {  # The script, each call's outcome, and whether the run finished.
     ),
     "arguments that aren't JSON": (
         [{"call": ENVELOPE, "raw": "{model_size: 7B}"}, {"say": "Oh."}],
-        ["format_error"],
-        True,
+        [],  # Hermes drops the reply, and the export never shows it.
+        False,
     ),
     "the tool's own failure": (
         [{"call": ENVELOPE, "with": {"model_size": "big"}}, {"say": "Oh."}],
@@ -166,8 +166,8 @@ def test_the_trace_tells_what_went_wrong_in_each_real_export(site, model, tmp_pa
     assert json.loads(subprocess.check_output([BIN / "fieldkit-mcp", "trace", export])) == {
         "n_runs": 10,
         "tool_calls": 4,
-        "tool_format_errors": 6,
-        "format_error_rate": 0.6,
-        "clean_run_rate": 0.5,
-        "finished_rate": 0.6,
+        "tool_format_errors": 5,
+        "format_error_rate": 5 / 9,
+        "clean_run_rate": 0.6,
+        "finished_rate": 0.5,
     }
