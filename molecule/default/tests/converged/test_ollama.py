@@ -24,7 +24,7 @@ def go_template(reader):
     messages = [{"role": "user", "content": "{{ range .Messages }}{{ .Content }}" + CALLS + "{{ end }}"}]
     jinja = jinja2.Template(reader.fields["tokenizer.chat_template"].contents())
     text = jinja.render(messages=messages, tools=["TOOLS"], add_generation_prompt=True)
-    return text.replace('"TOOLS"', "{{ range .Tools }}{{ . }}{{ end }}")
+    return text.replace('"TOOLS"', "{{ range .Tools }}{{ json . }}{{ end }}")
 
 
 @pytest.fixture(scope="module")
