@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from benchmarks.rig import Rig, Row
 
-NAMES = "converge", "router", "fieldkit"
+NAMES = "converge", "router", "fieldkit", "fleet"
 
 
 def main() -> None:

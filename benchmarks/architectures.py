@@ -16,7 +16,7 @@ hybrid = {"layer_types": ["mamba", "mamba", "mamba", "attention"] * 2, "mamba_n_
 configs = {
     "experts": t.Qwen3MoeConfig(**common, num_experts=8, num_experts_per_tok=2, moe_intermediate_size=256),
     "sliding": t.Cohere2Config(**common, sliding_window=4096, rotary_pct=1.0, eos_token_id=2),
-    "hybrid": t.GraniteMoeHybridConfig(**common, **hybrid, shared_intermediate_size=2048),
+    "hybrid": t.GraniteMoeHybridConfig(**common, **hybrid, num_experts_per_tok=0, shared_intermediate_size=2048),
 }
 for name, config in configs.items():
     t.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(out / name)

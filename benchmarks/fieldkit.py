@@ -58,8 +58,10 @@ def estimate(rig: Rig) -> Iterator[Row]:
     for model in models:
         found = read_header(model)
         for context in 4096, 65536:
-            log = attempt(llama / "bin/llama-fit-params", "-v", "-fa", "on", "-m", model, "-c", str(context)).stderr
-            theirs = int(re.findall(r"projected to use (\d+) MiB", log)[0])
+            # What it really allocates. llama-fit-params counts this build's compute buffer twice.
+            options = f"-c {context} -n 1 -p Hi -no-cnv -fa on -fit off --no-warmup --no-mmap -v".split()
+            log = attempt(llama / "bin/llama-completion", "-m", model, *options).stderr
+            theirs = sum(map(int, re.findall(r"memory_breakdown_print: .*?(\d+) = +\d+ \+", log)))
             ours = footprint(shape_of_gguf(found), found.tensor_bytes, context).total / 2**20
             yield Row(
                 f"memory, {found.architecture} at {context}: our error / llama.cpp's",

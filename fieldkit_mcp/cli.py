@@ -23,6 +23,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--root", action="append", type=_path, metavar="DIR", help="a folder that tools may use (default: this one)")
     add("--listen", metavar="HOST:PORT", help="serve HTTP at /mcp instead of stdio")
     add("--tokens", type=_path, metavar="FILE", help='with --listen: JSON, {"client": "token"}')
+    add("--homes", type=_path, metavar="DIR", help="with --listen: give each client DIR/CLIENT as its first root")
     add("--patience", type=float, default=240, metavar="SECONDS", help='until a call answers "still running"')
     add("--notes", type=_path, metavar="DIR", help="the notes that ask_second_brain searches")
     add("--brain", metavar="URL[#MODEL]", help=f"an OpenAI-compatible server (default model: {ALIAS})")
@@ -48,14 +49,23 @@ def _serve(arguments: argparse.Namespace) -> None:
         url = parts[1] + ((parts[2] or "").rstrip("/") or "/v1")
         return Service(url, parts[3] or ALIAS, arguments.key_file if same_server else None)
 
-    roots = arguments.root or [Path.cwd()]
-    if not roots[0].is_dir():
-        raise Refusal(f"--root {roots[0]} is not a folder")
+    roots = arguments.root or ([] if arguments.homes and arguments.listen else [Path.cwd()])
+    if not (first := arguments.homes or roots[0]).is_dir():
+        raise Refusal(f"{first} is not a folder")
     if arguments.listen and not (arguments.tokens and re.fullmatch(r".*:\d{1,5}", arguments.listen)):
         raise Refusal('--listen takes HOST:PORT, and needs --tokens: a JSON file of {"client": "token"}')
     models = (service(text or arguments.brain) for text in (arguments.brain, arguments.embedder, arguments.reranker))
     brain, embedder, reranker = models
-    bench = Workbench(roots, arguments.notes, brain, embedder, reranker, arguments.neighbour or [], arguments.patience)
+    bench = Workbench(
+        roots,
+        arguments.notes,
+        brain,
+        embedder,
+        reranker,
+        arguments.neighbour or [],
+        arguments.patience,
+        arguments.homes,
+    )
     if arguments.listen:
         from fieldkit_mcp import transport
 

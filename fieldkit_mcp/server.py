@@ -9,6 +9,7 @@ from typing import Any
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool as Served
 from mcp.types import ToolAnnotations
 
 from fieldkit_mcp.errors import Refusal
@@ -20,13 +21,20 @@ Tool = Callable[..., Coroutine[Any, Any, Any]]
 
 
 def build(specs: list[ToolSpec], bench: Workbench) -> MCPServer[Any]:
-    server: MCPServer[Any] = MCPServer("fieldkit", log_level="WARNING")
-    jobs = Jobs(bench.patience)
+    jobs, tools = Jobs(bench.patience), []
     for spec in specs:
         tool = getattr(importlib.import_module(f"fieldkit_mcp.tools.{spec['module']}"), spec["name"])
         hints = ToolAnnotations(read_only_hint=spec["read_only"], destructive_hint=False)
-        server.add_tool(_bind(tool, bench, jobs), description=spec["description"], annotations=hints)
-    return server
+        tools.append(Served.from_function(_bind(tool, bench, jobs), description=spec["description"], annotations=hints))
+        tools[-1].parameters = _type_first(tools[-1].parameters)
+    return MCPServer("fieldkit", log_level="WARNING", tools=tools)
+
+
+def _type_first(schema: Any) -> Any:
+    """As in the schemas that models learn from. Given pydantic's order, a small one sends its arguments as a string."""
+    if isinstance(schema, dict):
+        return {key: _type_first(schema[key]) for key in sorted(schema, key=lambda key: key != "type")}
+    return [_type_first(item) for item in schema] if isinstance(schema, list) else schema
 
 
 def _bind(tool: Tool, bench: Workbench, jobs: Jobs) -> Tool:
@@ -35,11 +43,12 @@ def _bind(tool: Tool, bench: Workbench, jobs: Jobs) -> Tool:
 
     @functools.wraps(tool)
     async def bound(context: Context[Any, Any], **arguments: Any) -> Any:
-        steps = itertools.count(1)
+        steps, request = itertools.count(1), context.request_context.request
+        client = request.scope.get("bearer") if request else None
         try:
             return await jobs.attend(
-                f"{tool.__name__} {arguments!r}",
-                functools.partial(tool, bench, **arguments),
+                f"{client} {tool.__name__} {arguments!r}",
+                functools.partial(tool, bench.of(client), **arguments),
                 lambda text: context.report_progress(next(steps), message=text),
             )
         except StillRunning as running:  # Not an error: after three of those, Hermes stops calling a server.

@@ -14,6 +14,7 @@ _BAD_ARGUMENTS = re.compile(r"validation errors? for|Invalid JSON|invalid argume
 _UNPARSED = re.compile(r"\s*(<tool_call>|<function=|\[TOOL_CALLS\]|<\|tool_call)")
 # Hermes writes these as the user, to push a run along. They begin no new one.
 _NUDGES = "[System: ", "You just executed tool calls but", "You've reached the maximum number of tool-calling"
+_ROLES = "user", "assistant", "tool", "system", "developer", "session_meta"
 MAX_SESSION_CHARACTERS = 256 << 20
 
 
@@ -72,6 +73,8 @@ def _read(export: Path) -> Iterator[AgentRun]:
 def _turns(rows: Iterable[Mapping[str, Any]]) -> Iterator[list[Mapping[str, Any]]]:
     turn: list[Mapping[str, Any]] = []
     for row in rows:
+        if row["role"] not in _ROLES:
+            raise ValueError(f"unknown role {row['role']!r}")
         if row["role"] == "user" and turn and not str(row.get("content")).startswith(_NUDGES):
             yield turn
             turn = []

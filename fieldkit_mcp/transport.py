@@ -43,10 +43,10 @@ class Door:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         offered = Headers(scope=scope).get("authorization", "").encode()
-        known = json.loads(self._tokens.read_bytes()).values()
-        if not any(token and hmac.compare_digest(offered, f"Bearer {token}".encode()) for token in known):
-            return await JSONResponse({"error": "a valid bearer token is required"}, 401)(scope, receive, send)
-        return await self._relay(scope, receive, send)
+        for client, token in json.loads(self._tokens.read_bytes()).items():
+            if token and hmac.compare_digest(offered, f"Bearer {token}".encode()):
+                return await self._relay({**scope, "bearer": client}, receive, send)
+        return await JSONResponse({"error": "a valid bearer token is required"}, 401)(scope, receive, send)
 
     async def _relay(self, scope: Scope, receive: Receive, send: Send) -> None:
         session, body, method = Headers(scope=scope).get(SESSION), bytearray(), None

@@ -8,7 +8,7 @@ import shutil
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from fieldkit_mcp.errors import Refusal
@@ -35,7 +35,15 @@ class Workbench:
     """The router's models that run on this device."""
     patience: float = 240
     """Seconds that one call waits for its job. Hermes, unless told otherwise, gives up at 300."""
+    homes: Path | None = None
+    """On HTTP: where each client has a first root of its own, which no other can reach."""
     state: Path = field(default_factory=_state_folder)
+
+    def of(self, client: str | None) -> "Workbench":
+        if not (self.homes and client):
+            return self
+        (self.homes / client).mkdir(exist_ok=True)
+        return replace(self, roots=[self.homes / client, *self.roots])
 
     def resolve(self, text: str) -> Path:
         """The real path that a caller means. A relative one is looked for under each root."""

@@ -27,6 +27,7 @@ def enrol(_: argparse.Namespace) -> None:
     from hermes_sidecars.vault import sync
 
     sync.enrol(json.load(sys.stdin))
+    sync.sync()
 
 
 def sync(arguments: argparse.Namespace) -> object:
@@ -39,21 +40,19 @@ def sync(arguments: argparse.Namespace) -> object:
 
 
 def vault(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.vault import server, session
+    from hermes_sidecars.vault import grants, server
 
     if step := {"prepare": server.prepare, "open": server.open_up}.get(arguments.verb):
         return step()
-    if arguments.verb == "invite":
-        return server.invite(arguments.name)
-    with server.as_root() as client:
-        if arguments.verb == "list":
-            return session.names(client, arguments.name)
-        if arguments.verb == "token":
-            return server.token(client, arguments.name)
-        if arguments.verb == "revoke":
-            return server.revoke_token(client, arguments.name)
-        session.write(client, arguments.name, json.load(sys.stdin))
-        return arguments.name
+    with server.as_root() as session:
+        value = json.load(sys.stdin) if arguments.verb == "set" else ""
+        return grants.perform(session, arguments.verb, arguments.name, value)
+
+
+def retire(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.retire import retire
+
+    return retire(arguments.how)
 
 
 def brain(arguments: argparse.Namespace) -> object:
@@ -101,6 +100,7 @@ def main() -> None:
     on_router.add_argument("names", nargs="*")
     command(loader, "on a GPU host: start and stop models for the router")
     command(drain, "wait until a model has nothing to finish").add_argument("url")
+    command(retire, "stop our services; and remove them, their data, the store").add_argument("how", nargs="*")
     on_vault = command(vault, "on Vault's host: run it, invite a host, list or set secrets")
     on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "token", "revoke"])
     on_vault.add_argument("name", nargs="?")

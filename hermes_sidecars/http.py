@@ -5,13 +5,12 @@ import json
 import ssl
 import urllib.error
 import urllib.request
-from pathlib import Path
 from typing import Any
 
 from hermes_sidecars.errors import Problem
 
 
-def request(url: str, token: str | None = None, body: Any = None, timeout: float = 5, ca: Path | None = None) -> Any:
+def request(url: str, token: str | None = None, body: Any = None, timeout: float = 5, ca: str = "") -> Any:
     """GET, or POST if there is a body. Of an event stream, the last event is returned."""
     headers = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     headers |= {"Authorization": f"Bearer {token}"} if token else {}
@@ -33,11 +32,11 @@ def request(url: str, token: str | None = None, body: Any = None, timeout: float
         raise Problem(f"{url} doesn't answer: {getattr(error, 'reason', error)}") from None
 
 
-def _opener(url: str, ca: Path | None) -> urllib.request.OpenerDirector:
+def _opener(url: str, ca: str) -> urllib.request.OpenerDirector:
     """No proxy, no redirect that could carry a token away, and no loading of the system's certificates for HTTP."""
     opener = urllib.request.OpenerDirector()
     secure = url.startswith("https:")
-    transport = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=ca)) if secure else None
+    transport = urllib.request.HTTPSHandler(context=ssl.create_default_context(cadata=ca or None)) if secure else None
     opener.add_handler(transport or urllib.request.HTTPHandler())
     opener.add_handler(urllib.request.HTTPErrorProcessor())
     opener.add_handler(urllib.request.HTTPDefaultErrorHandler())

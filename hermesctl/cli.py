@@ -1,4 +1,4 @@
-"""Turn a Linux box into a standing, private Hermes Agent, and keep it so."""
+"""Turn a Linux box or a Proxmox cluster into a standing, private Hermes Agent, and keep it so."""
 
 import argparse
 import importlib
@@ -32,7 +32,7 @@ def parser() -> argparse.ArgumentParser:
         return added
 
     init = command("lifecycle.init", "start a site")
-    init.add_argument("--provider", choices=["local"], default="local")
+    init.add_argument("--provider", choices=["local", "proxmox", "ssh"], default="local")
     init.add_argument("--model-url", metavar="URL", help="use a server that exists already, and no GPU host")
     init.add_argument("--model", metavar="NAME", help="which of its models (default: its first)")
     init.add_argument("--api-key", metavar="NAME", help="the name of the secret that will hold its API key")
@@ -43,6 +43,7 @@ def parser() -> argparse.ArgumentParser:
     destroy = command("lifecycle.destroy", "remove the hosts, keeping the agent's and Vault's data")
     destroy.add_argument("--yes", action="store_true", help="don't ask")
     destroy.add_argument("--data", action="store_true", help="delete that data too")
+    destroy.add_argument("--host", help="only this one")
     destroy.add_argument("--purge", action="store_true", help="delete the programs and models that sites share")
 
     status = command("health.status", "run the health checks; exit 0 only if all pass", json=True)
@@ -51,9 +52,11 @@ def parser() -> argparse.ArgumentParser:
 
     ask = command("agent.ask", "one turn with the agent", json=True)
     ask.add_argument("text", nargs="+", metavar="TEXT", help="or - to read it from standard input")
-    command("agent.chat", "talk to the agent in Hermes's terminal UI")
+    chat = command("agent.chat", "talk to the agent in Hermes's terminal UI")
     gate = command("agent.gate", "prove that the agent can measure a model through fieldkit", json=True)
     gate.add_argument("--gguf", metavar="PATH", help="a file on the GPU host (default: the smallest model)")
+    for talking in ask, chat, gate:
+        talking.add_argument("--host", help="which agent (default: the first in hosts.yml)")
 
     brain = commands.add_parser("brain", help="the alias ai-default").add_subparsers(required=True)
     command("brain.show", "which model has it, and why", brain, json=True)
@@ -76,8 +79,14 @@ def parser() -> argparse.ArgumentParser:
     logs.add_argument("-n", "--lines", type=int, default=100)
 
     secret = commands.add_parser("secret", help="the agent's secrets, in Vault").add_subparsers(required=True)
-    command("secrets.set_", "store a value, from standard input or a prompt", secret).add_argument("name")
+    set_ = command("secrets.set_", "store a value, from standard input or a prompt", secret)
+    set_.add_argument("name")
+    set_.add_argument("--host", help="which agent's, if several have one of that name")
     command("secrets.list_", "list the names", secret, json=True)
+
+    state = commands.add_parser("state", help="share the site with another operator").add_subparsers(required=True)
+    command("state.seal", "encrypt its id, key and hosts into a file for git", state)
+    command("state.open_", "take them from that file", state)
     return top
 
 

@@ -20,6 +20,8 @@ SITES = Path("/var/lib/hermes-homelab/sites")
 """Local guests and their volumes."""
 DOWNLOADS = Path("/var/cache/hermes-homelab")
 """What the store is built from. Nothing that runs depends on it."""
+PARCELS = DOWNLOADS / "parcels"
+"""On a remote host: the downloads that were made for it."""
 
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hermes-homelab"
 

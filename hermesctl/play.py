@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from hermes_sidecars.errors import Problem
-from hermesctl.local import provider
 from hermesctl.paths import SHARE
 from hermesctl.progress import say, step
 from hermesctl.site import Site
@@ -42,19 +41,20 @@ def plans(site: Site) -> "list[Plan]":
     from ansible.vars.manager import VariableManager
 
     from hermesctl.settings import documents
-    from hermesctl.settings.plan import plan_for
+    from hermesctl.settings.plan import check_together, plans_for
 
     documents.read(site.folder / "hosts.yml")
-    hardware = provider.hardware_of(site)
     try:
         init_plugin_loader()
         loader = DataLoader()
         inventory = InventoryManager(loader, [str(site.folder / "hosts.yml")])
         hostvars = HostVars(inventory, VariableManager(loader, inventory), loader)
         groups = json.loads(json.dumps(inventory.get_groups_dict()))  # Without Ansible's tags on each name.
-        return [plan_for(site.folder, host, hostvars, groups, hardware) for host in groups["all"] or ["none"]]
+        found = plans_for(site, groups["all"], hostvars, groups)
     except AnsibleError as error:
         raise Problem(f"{site.folder}: {error}") from None
+    check_together(found)
+    return found
 
 
 def converge(site: Site, *options: str) -> list[Change]:

@@ -1,6 +1,7 @@
 """A site: a folder that is an Ansible inventory, with its keys and state in `.state`."""
 
 import os
+import re
 import secrets
 from contextlib import AbstractContextManager
 from functools import cached_property
@@ -57,7 +58,7 @@ class Site:
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
         if model:
             settings += "\n" + yaml.safe_dump({"brain_models": {"main": model}}, sort_keys=False)
-            hosts = hosts.replace("gpu_hosts:\n  hosts:\n    gpu:\n", "").replace("    gpu:", "    vault:")
+            hosts = re.sub(r"(#.*\n)*gpu_hosts:\n  hosts:\n.*\n", "", hosts).replace("    gpu:", "    vault:")
         for name, text in zip(TEMPLATE_FILES, (settings, hosts), strict=True):
             if not (self.folder / name).exists():
                 replace(self.folder / name, text, 0o644)
@@ -88,6 +89,10 @@ class Site:
     def id(self) -> str:
         """Names the site's bridge, guests and volumes. Made on first use, under the lock."""
         if "id" not in self._record:
+            if (self.folder / ".state.sealed").exists():
+                raise Problem(
+                    f"this site exists already, and a new id would double it. Run: {self.command('state open')}"
+                )
             self._save(id=secrets.token_hex(4))
         return str(self._record["id"])
 
@@ -101,7 +106,7 @@ class Site:
         return {name: host for name, host in self._record["hosts"].items() if not group or group in host["groups"]}
 
     def host_in(self, group: str) -> str:
-        for name in self.hosts(group):
+        for name in sorted(self.hosts(group), key=lambda name: self.hosts()[name].get("order", 0)):
             return name
         raise Problem(f"{self.folder} has no hosts yet. Run: {self.command('up')}")
 
@@ -111,15 +116,13 @@ class Site:
 
         import yaml
 
-        inventory = {
-            "all": {
-                "vars": {"ansible_ssh_args": f"-F {shlex.quote(str(self.ssh_config))}"},
-                "hosts": {
-                    name: {"site_address": host["address"], "site_machine": host["machine"]}
-                    for name, host in hosts.items()
-                },
-            }
+        # An ssh host is reached by its name in that file, where its ansible_host stands.
+        entries = {
+            name: {"ansible_ssh_host": name, **({"ansible_become": True} if host.get("sudo") else {})}
+            for name, host in hosts.items()
         }
+        shared = {"ansible_ssh_args": f"-F {shlex.quote(str(self.ssh_config))}"}
+        inventory = {"all": {"vars": shared, "hosts": entries}}
         replace(self.folder / PROVISIONED, "# Written by `hermesctl up`.\n" + yaml.safe_dump(inventory), 0o644)
         self._save(hosts=hosts)
 

@@ -19,6 +19,12 @@
         order: "{{ site.order }}"
       delegate_to: localhost
       become: true
-      when: observed.lacks | length > 0
+      when: observed.lacks | length > 0 and site.host_provider == 'local'
+
+    - name: Send programs and models
+      ship:
+        order: "{{ site.order }}"
+        lacks: "{{ observed.lacks }}"
+      when: observed.lacks | length > 0 and site.host_provider != 'local'
   roles:
-    - host_command
+    - host

@@ -1,4 +1,4 @@
-"""`./run test [STAGE…]`: the static checks, the tests that need no guest, then Molecule."""
+"""`./run test [STAGE…]`: the static checks, the tests that need no guest, Molecule, then the other providers."""
 
 import subprocess
 import sys
@@ -12,8 +12,9 @@ STAGES = {
         "ansible-lint --offline -q",
         "lint-imports --no-cache",
     ],
-    "unit": ["pytest -q"],
+    "unit": ["pytest -q --ignore=tests/providers"],
     "molecule": ["molecule test"],
+    "providers": ["pytest -q --durations=10 tests/providers"],
 }
 
 for stage in sys.argv[1:] or STAGES:

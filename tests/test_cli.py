@@ -51,7 +51,7 @@ def test_a_second_up_is_refused(site):
 
 def test_a_machine_that_cannot_host_guests_says_what_to_use(site, tmp_path):
     site.env["PATH"] = str(tmp_path)
-    assert "virtual machine" in site.refusal("up")
+    assert "--provider ssh" in site.refusal("up")
 
 
 def test_state_from_a_newer_release_is_refused(site):

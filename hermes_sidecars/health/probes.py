@@ -19,8 +19,8 @@ FRESH_SECONDS = 90
 def vault() -> str:
     from hermes_sidecars.vault import server
 
-    with server.as_root() as client:
-        for what, _ in server.lacks(client):
+    with server.as_root() as session:
+        for what, _ in server.lacks(session):
             raise Problem(f"Vault lacks {what}. Run: hermesctl up")
     return "unsealed, with each host's access in place"
 
@@ -32,7 +32,7 @@ def secrets() -> str:
         report = read_json(delivered.REPORT)
         if not report or time.time() - delivered.REPORT.stat().st_mtime > FRESH_SECONDS:
             raise Problem
-        http.request(f"{report['url']}/v1/sys/health", ca=delivered.CERTIFICATE)
+        http.request(f"{report['url']}/v1/sys/health?standbyok=true", ca=report["certificate"])
         count, unset = report["count"], report["unset"]
     except Problem:
         from hermes_sidecars.vault import sync

@@ -10,7 +10,6 @@ STATE = Path("/var/lib/hermes-homelab/secrets")
 LAST_GOOD = STATE / "last-good.json"
 REPORT = STATE / "report.json"
 """There while the last sync succeeded."""
-CERTIFICATE = STATE / "vault.pem"
 MASK = "********"
 _LABELLED = re.compile(
     r"""(?ix) ^( [^:=\n]{0,200} (?:key|token|password|secret|authorization) ["']? [ ]* [:=] [ ]* )

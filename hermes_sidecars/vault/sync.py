@@ -8,13 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import hvac
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
-from hermes_sidecars.vault import dotenv, session
-from hermes_sidecars.vault.delivered import CERTIFICATE, LAST_GOOD, REPORT, STATE
+from hermes_sidecars.programs import run
+from hermes_sidecars.vault import dotenv
+from hermes_sidecars.vault.delivered import LAST_GOOD, REPORT, STATE
+from hermes_sidecars.vault.session import Place, Session, connect
 
 OUTPUTS = Path("/etc/hermes-homelab/secrets.d")
 LOGIN = STATE / "login.json"
@@ -28,6 +31,8 @@ class Output:
     """Name → path in Vault."""
     folder: str | None = None
     """A folder in Vault, all of which is wanted."""
+    restart: str | None = None
+    """Units that read it only as they start."""
 
     def render(self, values: dict[str, str]) -> str:
         if self.dest.endswith(".key"):
@@ -43,39 +48,38 @@ class Delivery:
     unset: list[str]
 
 
-def enrol(invitation: dict[str, str]) -> None:
-    replace(CERTIFICATE, invitation["certificate"])
-    with session.connect(invitation["url"], CERTIFICATE, invitation["wrapping_token"]) as client:
-        secret_id = client.sys.unwrap()["data"]["secret_id"]
-    write_json(LOGIN, {"url": invitation["url"], "role_id": invitation["role_id"], "secret_id": secret_id})
+def enrol(invitation: dict[str, Any]) -> None:
+    with connect(Place(**invitation["place"]), invitation["wrapping_token"]) as session:
+        secret_id = session.client.sys.unwrap()["data"]["secret_id"]
+    write_json(LOGIN, {"place": invitation["place"], "role_id": invitation["role_id"], "secret_id": secret_id})
 
 
 @contextmanager
-def logged_in() -> Iterator[hvac.Client]:
+def logged_in() -> Iterator[Session]:
     login = read_json(LOGIN)
     if not login:
         raise Problem("this host has no login that Vault accepts. Run: hermesctl up")
-    with session.connect(login["url"], CERTIFICATE) as client:
+    with connect(Place(**login["place"])) as session:
         try:
-            client.auth.approle.login(login["role_id"], login["secret_id"])
+            session.client.auth.approle.login(login["role_id"], login["secret_id"], mount_point=session.place.approle)
         except (hvac.exceptions.InvalidRequest, hvac.exceptions.Forbidden):
             if read_json(LOGIN) == login:
                 LOGIN.unlink()  # Five rejected logins would lock the role, even to a good one.
             raise Problem("Vault rejected this host's login. Run: hermesctl up") from None
-        yield client
+        yield session
 
 
 def fetch() -> Delivery:
     delivery = Delivery([], {}, [])
-    with logged_in() as client:
+    with logged_in() as session:
         for output in (Output(**read_json(file)) for file in sorted(OUTPUTS.glob("[!.]*.json"))):
-            listed = session.names(client, output.folder) if output.folder else []
+            listed = session.names(output.folder) if output.folder else []
             values = {}
             for name, path in ({name: f"{output.folder}/{name}" for name in listed} | output.paths).items():
-                if (value := session.read(client, path)) is None:
+                if (value := session.read(path)) is None:
                     delivery.unset.append(name)
                 elif why := dotenv.refusal_of_value(name, value):
-                    raise Problem(f"{session.MOUNT}/{path} in Vault {why}")
+                    raise Problem(f"{path} in Vault {why}")
                 else:
                     values[name] = delivery.values[path] = value
             delivery.files.append((output, output.render(values)))
@@ -98,6 +102,8 @@ def sync() -> list[str]:
             if path.is_symlink() or not path.is_file() or path.read_bytes() != text.encode():
                 replace(path, text, 0o640, output.group)
                 changed.append(output.dest)
+                if output.restart:
+                    run("systemctl", "try-restart", "--no-block", output.restart)
         LAST_GOOD.touch()
-        write_json(REPORT, {"url": read_json(LOGIN)["url"], "count": len(delivery.values), "unset": delivery.unset})
+        write_json(REPORT, {**read_json(LOGIN)["place"], "count": len(delivery.values), "unset": delivery.unset})
     return changed

@@ -7,7 +7,7 @@ from typing import Any
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.router.config import ADMIN
-from hermesctl import ssh
+from hermesctl import ssh, vault
 from hermesctl.progress import step
 from hermesctl.site import Site
 
@@ -42,9 +42,7 @@ def key(site: Site, arguments: Namespace) -> None:
     if arguments.revoke and arguments.name in site.hosts("agents"):
         raise Problem(f"{arguments.name} is an agent, and would be left without a brain")
     verb = "revoke" if arguments.revoke else "token"
-    token = ssh.ask(
-        site, site.host_in("vault_servers"), "hermes-host", "vault", verb, f"tokens/router/{arguments.name}"
-    )
+    token = vault.perform(site, verb, f"tokens/router/{arguments.name}")
     ssh.ask(site, site.host_in("routers"), "hermes-host", "sync", "--report")
     print(f"{arguments.name}'s token no longer works." if arguments.revoke else token)
 

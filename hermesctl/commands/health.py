@@ -27,10 +27,11 @@ def status(site: Site, arguments: Namespace) -> int:
 
 
 def drift(site: Site, arguments: Namespace) -> int:
-    from hermesctl import play
+    from hermesctl import play, providers
 
     site.host_in("agents")
-    changes = play.converge(site, "--check", "--diff")
+    changes = [play.Change(host, "Terraform", [what], "") for host, what in providers.drift(site)]
+    changes += play.converge(site, "--check", "--diff")
     if arguments.json:
         print(json.dumps({"drift": bool(changes), "changes": [asdict(change) for change in changes]}, indent=2))
     else:

@@ -5,10 +5,9 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from hermes_sidecars.errors import Problem
-from hermesctl import play, ssh
+from hermesctl import play, providers
 from hermesctl.commands import health
 from hermesctl.groups import GROUPS
-from hermesctl.local import provider
 from hermesctl.progress import say
 from hermesctl.site import Site
 
@@ -39,15 +38,9 @@ def check(site: Site, _: Namespace) -> None:
 
 def up(site: Site, arguments: Namespace) -> int:
     plans = play.plans(site)
-    starter = plans[0].survey()["starter"]
+    plans[0].survey()
     with site.lock():
-        provider.preflight(site, plans)
-        guests = provider.up(site, plans)
-        hosts = {plan.host: {**guests[plan.host], "groups": plan.groups} for plan in plans}
-        if hosts != site.hosts():
-            ssh.disconnect(site)
-        ssh.configure(site, hosts)
-        site.record_hosts(hosts)
+        plans = providers.up(site, plans)
         if arguments.hosts_only:
             return 0
         changes = play.converge(site)
@@ -55,30 +48,28 @@ def up(site: Site, arguments: Namespace) -> int:
     if not all(check["ok"] for check in checks):
         health.show(checks)
         raise Problem("the site is configured, but not healthy")
-    _summarize(site, plans[0].brain, starter, len(changes))
+    _summarize(site, plans[0].brain, plans[0].survey()["starter"], len(changes))
     return 0
 
 
 def down(site: Site, _: Namespace) -> None:
     with site.lock():
-        ssh.disconnect(site)
-        provider.as_root("down", site_id=site.id, path=site.folder)
+        providers.down(site)
     print(f"Stopped. To start again: {site.command('up')}")
 
 
 def destroy(site: Site, arguments: Namespace) -> None:
     loss = "and delete the agent's memory and Vault's secrets for good" if arguments.data else "but keep their data"
+    which = f"{arguments.host or 'the hosts'} of {site.folder}"
     if not arguments.yes:
         if not sys.stdin.isatty():
-            raise Problem(f"this would remove the hosts of {site.folder}, {loss}. To do so, add --yes.")
-        say(f"Remove the hosts of {site.folder}, {loss}? Type yes:")
+            raise Problem(f"this would remove {which}, {loss}. To do so, add --yes.")
+        say(f"Remove {which}, {loss}? Type yes:")
         if sys.stdin.readline().strip().lower() != "yes":
             raise Problem("nothing was removed")
     with site.lock():
-        ssh.disconnect(site)
-        provider.as_root("destroy", site_id=site.id, path=site.folder, data=arguments.data, purge=arguments.purge)
-        site.record_hosts({})
-    print("Removed." if arguments.data else f"Removed. The data is kept, and comes back with: {site.command('up')}")
+        providers.destroy(site, arguments.data, arguments.purge, arguments.host)
+    print("Removed." if arguments.data else f"Done. The data is kept, and comes back with: {site.command('up')}")
 
 
 def _summarize(site: Site, brain: "Brain", starter: bool, changes: int) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
-from hermesctl import play, ssh
+from hermesctl import play, ssh, vault
 from hermesctl.settings.access import BRAIN_FOLDER, agent_folder
 from hermesctl.settings.agent import SECRETS
 from hermesctl.site import Site
@@ -22,15 +22,21 @@ class Reader(NamedTuple):
 
 
 def set_(site: Site, arguments: Namespace) -> None:
-    name, vault = arguments.name, site.host_in("vault_servers")
+    name = arguments.name
+    site.host_in("agents")
     if why := dotenv.refusal_of_name(name):
         raise Problem(f"{name.partition('=')[0]!r} {why}. The value comes from standard input or a prompt.")
-    readers = [reader for reader in _readers(site) if name in reader.names]
+    agents = [arguments.host] if arguments.host else list(site.hosts("agents"))
+    if not set(agents) <= site.hosts("agents").keys():
+        raise Problem(f"{arguments.host} is not an agent of this site. It has {', '.join(site.hosts('agents'))}.")
+    readers = [reader for reader in _readers(site) if name in reader.names and arguments.host in (None, reader.host)]
+    if len([reader for reader in readers if reader.folder != BRAIN_FOLDER] or (() if readers else agents)) > 1:
+        raise Problem(f"each agent has its own secrets. Say whose this is, with --host: {', '.join(agents)}")
     value = getpass.getpass(f"{name}: ") if sys.stdin.isatty() else as_typed(sys.stdin.buffer.read(1 << 20))
     if why := dotenv.refusal_of_value(name, value):
         raise Problem(f"the value of {name} {why}.")
-    for folder in [reader.folder for reader in readers] or [agent_folder(host) for host in site.hosts("agents")]:
-        ssh.ask(site, vault, "hermes-host", "vault", "set", f"{folder}/{name}", stdin=json.dumps(value))
+    for folder in [reader.folder for reader in readers] or [agent_folder(host) for host in agents]:
+        vault.perform(site, "set", f"{folder}/{name}", value)
     for reader in readers:
         with suppress(Problem):  # Its timer will bring it.
             ssh.ask(site, reader.host, "hermes-host", "sync", "--report")
@@ -45,7 +51,7 @@ def set_(site: Site, arguments: Namespace) -> None:
 def list_(site: Site, arguments: Namespace) -> None:
     rows = []
     for reader in _readers(site):
-        stored = ssh.ask(site, site.host_in("vault_servers"), "hermes-host", "vault", "list", reader.folder)
+        stored = vault.perform(site, "list", reader.folder)
         for name in sorted({*stored, *reader.names}):
             rows.append({"name": name, "host": reader.host, "set": name in stored, "declared": name in reader.names})
     if arguments.json:

@@ -25,6 +25,8 @@ def main() -> None:
     os.umask(0o022)
     os.chdir("/")
     json.dump(VERBS[request["verb"]](**request["arguments"]), sys.stdout)
+    sys.stdout.flush()
+    os._exit(0)  # See store/conda.py.
 
 
 exit_with(main)

@@ -36,15 +36,18 @@ def ensure() -> Path:
             # In its own mount namespace, so that no mount outlives it if it is killed.
             options = ["--variant=minbase", f"--include={PACKAGES}", f"--keyring={KEYRING}"]
             run("unshare", "--mount", "mmdebstrap", *options, _suite(), root)
-            for unit in MASKED:
-                (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
-            for identity in [*root.glob("etc/ssh/ssh_host_*"), root / "var/lib/dbus/machine-id"]:
-                identity.unlink(missing_ok=True)
-            _shift_owners(root)
+            make_fit(root)
     return location() / "rootfs"
 
 
-def _shift_owners(root: Path) -> None:
+def make_fit(root: Path) -> None:
+    """For an unprivileged container, and for copying."""
+    for unit in MASKED:
+        (root / "etc/systemd/system" / unit).symlink_to("/dev/null")
+    for identity in [*root.glob("etc/ssh/ssh_host_*"), root / "var/lib/dbus/machine-id"]:
+        identity.unlink(missing_ok=True)
+    (root / "etc/resolv.conf").unlink(missing_ok=True)  # LXC won't mount over a link.
+    (root / "etc/resolv.conf").touch()
     # All are read first: a file with two links must be shifted once.
     for path, found in [(path, path.lstat()) for path in (root, *root.rglob("*"))]:
         os.lchown(path, found.st_uid + ID_BASE, found.st_gid + ID_BASE)

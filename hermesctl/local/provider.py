@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -43,6 +44,17 @@ def as_root(verb: str, **arguments: Any) -> Any:
     return json.loads(result.stdout)
 
 
+def has_lot(site: Site) -> bool:
+    return (SITES / site.id).exists()
+
+
+def address_towards(host: str) -> str:
+    """This machine's, which its guests' connections have too. Connecting a datagram socket sends nothing."""
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.connect((host.partition("/")[0], 22))
+        return str(probe.getsockname()[0])
+
+
 def preflight(site: Site, plans: "list[Plan]") -> None:
     models = {model.source.folder: model for plan in plans for model in plan.served}
     to_fetch = [model for folder, model in models.items() if not folder.exists()]
@@ -69,7 +81,7 @@ def hardware_of(site: Site) -> Hardware:
     if why := machine.obstacle():
         raise Problem(
             f"this machine can't host guests: {why}. "
-            "Run this on a Debian or Ubuntu machine, or in a virtual machine with one of them."
+            "Use a Debian or Ubuntu machine, or run a site from here with `init --provider ssh` or `proxmox`."
         )
     found = hardware.detect()
     if not found.gpus and any(host.get("gpu") for host in site.hosts().values()):
@@ -80,14 +92,12 @@ def hardware_of(site: Site) -> Hardware:
     return found
 
 
-def up(site: Site, plans: "list[Plan]") -> dict[str, dict[str, Any]]:
+def up(site: Site, plans: "list[Plan]", key: str) -> dict[str, dict[str, Any]]:
     """Fill the store and start the guests. Returns each one's address and host key."""
-    if not shutil.which("ssh-keygen"):
-        as_root("prepare")
     if lacking := [plan.order for plan in plans if not all(path.exists() for path in plan.stored)]:
         as_root("stock", **{key: [item for order in lacking for item in order[key]] for key in lacking[0]})
     hosts = {plan.host: _needs(plan) for plan in plans}
-    guests = as_root("up", site_id=site.id, path=site.folder, operator_key=site.public_key(), hosts=hosts)
+    guests = as_root("up", site_id=site.id, path=site.folder, operator_key=key, hosts=hosts)
     return {host: {**guests[host], "gpu": needs["gpu"]} for host, needs in hosts.items()}
 
 

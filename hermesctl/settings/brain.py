@@ -1,5 +1,6 @@
 """The whole brain: its models, its schedule, its timeouts, and the hosts' share of each."""
 
+import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
@@ -10,12 +11,11 @@ from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.router.schedule import Phase
 from hermesctl.progress import gigabytes
 from hermesctl.settings import defaults, rotation, schema, timeouts
-from hermesctl.settings.mistakes import Mistake, show
+from hermesctl.settings.mistakes import Key, Mistake, show
 from hermesctl.settings.models import Model, Remote, Served, model_of
 from hermesctl.store.releases import Release, releases, tuned_llama
 
 ALIAS = "ai-default"
-PORTS = {"vault": 8200, "router": 8000, "fieldkit": 8010, "loader": 8020, "broker": 8030}
 MODEL_PORTS = range(8300, 8700)
 MAX_MODELS = 64
 NOTES = "fieldkit_notes"
@@ -32,6 +32,7 @@ class Brain:
     """Of each GPU host."""
     build: str
     always_swap: bool
+    ports: Mapping[str, int]
 
     @property
     def chat(self) -> list[Model]:
@@ -52,7 +53,7 @@ class Brain:
         hardware = self.hardware[host]
         if self.build == "tuned" or (hardware.gpus and hardware.architecture != "x86_64"):
             return tuned_llama(hardware)
-        return releases()["llama-cuda" if hardware.gpus else "llama"]
+        return releases(hardware.architecture)["llama-cuda" if hardware.gpus else "llama"]
 
     def memory(self, host: str) -> int:
         """What a host needs between flips: the models that stay loaded, and the largest of the rest."""
@@ -94,7 +95,7 @@ class Brain:
                 **{field: model.fields[field] for field in ("kind", "slots")},
                 "folder": str(model.source.folder),
                 "gguf": None if model.survey.on_transformers else str(model.gguf),
-                "port": self._port(model.name),
+                "port": self.port_of(model.name),
                 "context": model.context,
             }
             for model in self.served(host)
@@ -114,8 +115,8 @@ class Brain:
             }
         for model in self.served():
             host = f"http://{listens_on[model.host]}"
-            models[model.name] = model.for_router(f"{host}:{self._port(model.name)}/v1", model.name, str(model.gguf))
-            models[model.name] |= {"key": "llama", "loader": f"{host}:{PORTS['loader']}", "memory": model.memory}
+            models[model.name] = model.for_router(f"{host}:{self.port_of(model.name)}/v1", model.name, str(model.gguf))
+            models[model.name] |= {"key": "llama", "loader": f"{host}:{self.ports['loader']}", "memory": model.memory}
         return {
             "alias": ALIAS,
             "models": models,
@@ -125,7 +126,7 @@ class Brain:
             "timeouts": self.chain.for_roles(),
         }
 
-    def _port(self, wanted: str) -> int:
+    def port_of(self, wanted: str) -> int:
         """By name, so that adding one model moves no other."""
         taken: dict[str, int] = {}
         for name in sorted(self.models):
@@ -134,7 +135,8 @@ class Brain:
         return taken[wanted]
 
 
-def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Hardware]) -> Brain:
+def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Hardware], mounts: bool = True) -> Brain:
+    """`mounts` is whether the GPU hosts are local guests, into which this machine's folders can be mounted."""
     declared, phases = settings["brain_models"], settings[rotation.KEY]
     if not declared:
         if not hardware:
@@ -143,7 +145,7 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
             )
         declared = _conformed(defaults.models_for(next(iter(hardware.values()))))
         phases = defaults.ROTATION if phases is None else phases
-    if notes := _notes(settings[NOTES], site, bool(hardware)):
+    if notes := _notes(settings[NOTES], site, bool(hardware), mounts):
         kinds = {fields["kind"] for fields in declared.values()}
         lacking = {name: fields for name, fields in defaults.RETRIEVAL.items() if fields["kind"] not in kinds}
         for name in lacking.keys() & declared.keys():
@@ -151,25 +153,39 @@ def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Har
         declared = declared | _conformed(lacking)
     if len({name.lower() for name in declared}) != len(declared) or len(declared) > MAX_MODELS:
         raise Mistake(("brain_models",), f"must have at most {MAX_MODELS} names, that differ in more than their case.")
-    folders = _folders(settings["brain_model_folders"], site)
-    models = {name: model_of(name, fields, site, list(hardware), folders) for name, fields in declared.items()}
+    texts = settings["brain_model_folders"]
+    folders = _folders(texts, site) if mounts else [_there(t, ("brain_model_folders", n)) for n, t in enumerate(texts)]
+    models = {
+        name: model_of(name, fields, site, list(hardware), folders if mounts else [])
+        for name, fields in declared.items()
+    }
     if not (chat := [name for name, model in models.items() if model.is_chat]):
         raise Mistake(("brain_models",), "has no model of the kind chat. Add one.")
     schedule = rotation.phases([{"at": "00:00", "model": chat[0]}] if phases is None else phases, chat)
     chain = timeouts.derive(settings["brain_timeout"], settings[timeouts.OVERRIDES])
     always_swap = settings["brain_swap"] == "always"
-    return Brain(models, schedule, chain, folders, notes, hardware, settings["brain_build"], always_swap)
+    return Brain(
+        models, schedule, chain, folders, notes, hardware, settings["brain_build"], always_swap, settings["host_ports"]
+    )
 
 
 def _conformed(models: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     return {name: schema.conform(f, schema.item_options("brain_models") or {}, {}) for name, f in models.items()}
 
 
-def _notes(text: str | None, site: Path, has_gpu_host: bool) -> Path | None:
+def _there(text: str, key: Key) -> Path:
+    if not re.fullmatch(r"(/[\w.@+-]+)+/?", text):
+        raise Mistake(key, f"is {show(text)}. It is a folder on the GPU host: give its full path, with no spaces.")
+    return Path(text)
+
+
+def _notes(text: str | None, site: Path, has_gpu_host: bool, mounts: bool) -> Path | None:
     if not text:
         return None
     if not has_gpu_host:
         raise Mistake((NOTES,), "needs fieldkit, which runs on a GPU host. Add one to gpu_hosts in hosts.yml.")
+    if not mounts:
+        return _there(text, (NOTES,))
     if not (folder := (site / Path(text).expanduser()).resolve()).is_dir() or not str(folder).isprintable():
         raise Mistake((NOTES,), f"is {show(text)}, and {folder} is not a folder.")
     if folder.stat().st_mode & 0o005 != 0o005:

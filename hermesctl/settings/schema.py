@@ -23,7 +23,7 @@ _NUMBERS = {
 def entry_points() -> dict[str, dict[str, Spec]]:
     """By role. `main` holds its settings. An entry point named for a setting describes each item of that mapping."""
     files = sorted(SHARE.glob("roles/*/meta/argument_specs.yml"))
-    return {file.parents[1].name: yaml.load(file.read_text(), yaml.CSafeLoader)["argument_specs"] for file in files}
+    return {file.parents[1].name: yaml.load(file.read_bytes(), yaml.CSafeLoader)["argument_specs"] for file in files}
 
 
 def options() -> dict[str, Spec]:

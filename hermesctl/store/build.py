@@ -4,7 +4,10 @@ import hashlib
 import shutil
 import tarfile
 import tomllib
+import urllib.parse
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from uv import find_uv_bin
@@ -18,19 +21,22 @@ from hermesctl.store import conda, tuned
 from hermesctl.store.releases import Release, releases
 
 
-def ensure(release: Release) -> Path:
+def ensure(release: Release, parcels: Path | None = None) -> Path:
+    """With `parcels`, nothing is downloaded."""
     if not release.path.exists():
-        python = ensure(release.base) / "bin/python" if release.base else None
-        source = ensure(releases()["llama-source"]) if release.tuned_for else None
+        python = ensure(release.base, parcels) / "bin/python" if release.base else None
+        source = ensure(releases()["llama-source"], parcels) if release.tuned_for else None
         with step(f"{'Compile' if source else 'Fetch'} {release.name}"), drafted(release.path) as draft:
             if source:
                 tuned.compile_into(draft, source)
             elif python:
-                _install_wheels(release, draft, python)
+                _install_wheels(release, draft, python, parcels)
             elif release.sdist:
-                _unpack_source(release, draft)
+                _unpack_source(release, draft, parcels)
             else:
-                _install_conda(release, draft)
+                with conda_errors(release):
+                    pinned = (parcels / release.pinned_name).read_text() if parcels else release.pinned()
+                    conda.install(pinned, draft, release.path, DOWNLOADS / "conda", parcels)
     return release.path
 
 
@@ -53,18 +59,38 @@ def verify(file: Path, sha256: str) -> None:
         raise Problem(f"{file.name} has SHA256 {found}, not {sha256}. It was deleted; run this again to fetch it anew.")
 
 
-def _install_conda(release: Release, draft: Path) -> None:
+def download(url: str, sha256: str, folder: Path) -> Path:
+    file = folder / urllib.parse.unquote(urllib.parse.urlsplit(url).path.rpartition("/")[2])
+    if not file.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with urllib.request.urlopen(url, timeout=120) as response, (part := folder / ".part").open("wb") as copy:
+                shutil.copyfileobj(response, copy)
+        except OSError as error:
+            raise Problem(f"could not download {file.name}: {error}") from None
+        verify(part, sha256)
+        part.rename(file)
+    return file
+
+
+@contextmanager
+def conda_errors(release: Release) -> Iterator[None]:
     try:
-        pinned = release.pins.read_text() if release.pins.exists() else conda.solve(release.conda, release.cuda)
-        conda.install(pinned, draft, release.path, DOWNLOADS / "conda")
+        yield
     except Exception as error:  # rattler's errors share no base class.
-        raise Problem(f"could not install {release.name} from {conda.CHANNEL}: {error}") from None
+        raise Problem(f"could not get {release.name} from {conda.CHANNEL}: {error}") from None
 
 
-def _install_wheels(release: Release, draft: Path, python: Path) -> None:
+def source_archive(release: Release, folder: Path) -> Path:
+    requirement, sha256 = release.pins.read_text().split()
+    return download(locate_sdist(requirement)[0], sha256, folder)
+
+
+def _install_wheels(release: Release, draft: Path, python: Path, parcels: Path | None) -> None:
     cache = f"--cache-dir={DOWNLOADS / 'uv'}"
     uv(cache, "venv", "--relocatable", "--python", python, draft)
-    uv(cache, "pip", "sync", "--python", draft, "--require-hashes", "--only-binary=:all:", release.pins)
+    offline = ["--no-index", f"--find-links={parcels}"] if parcels else []
+    uv(cache, "pip", "sync", "--python", draft, "--require-hashes", "--only-binary=:all:", *offline, release.pins)
     (packages,) = draft.glob("lib/python*/site-packages")
     for source in release.sources():
         copy = packages / source.relative_to(SOURCES)
@@ -74,17 +100,12 @@ def _install_wheels(release: Release, draft: Path, python: Path) -> None:
     run(python, "-m", "compileall", "-qq", "-j0", packages)
 
 
-def _unpack_source(release: Release, draft: Path) -> None:
-    requirement, sha256 = release.pins.read_text().split()
-    url, _ = locate_sdist(requirement)
-    archive = draft / "source.tar.gz"
-    with urllib.request.urlopen(url, timeout=120) as response, archive.open("wb") as file:
-        shutil.copyfileobj(response, file)
-    verify(archive, sha256)
+def _unpack_source(release: Release, draft: Path, parcels: Path | None) -> None:
+    archive = parcels / f"{release.name}.tar.gz" if parcels else source_archive(release, DOWNLOADS)
+    verify(archive, release.pins.read_text().split()[1])
     with tarfile.open(archive) as tar:
         for member in tar:
             _, found, inside = member.name.partition(f"/{release.folder}/")
             if found and member.isfile() and (content := tar.extractfile(member)):
                 (draft / inside).parent.mkdir(parents=True, exist_ok=True)
                 (draft / inside).write_bytes(content.read())
-    archive.unlink()

@@ -19,10 +19,11 @@ from hermesctl.store.releases import releases
 from hermesctl.store.survey import DEFAULT_QUANT, Source, Survey, hub_errors
 
 
-def ensure(source: Source, survey: Survey, llama: Path) -> None:
+def ensure(source: Source, survey: Survey, llama: Path, parcels: Path | None = None) -> None:
     if source.folder.exists():
         return
-    originals = _originals(source, survey)
+    sent = {file.name: parcels / source.folder.name / file.name for file in survey.files} if parcels else None
+    originals = sent or fetch(source, survey, DOWNLOADS / "hub")
     with drafted(source.folder) as draft:
         write_json(draft / "survey.json", asdict(survey), 0o644)
         if survey.on_transformers:
@@ -48,7 +49,7 @@ def ensure(source: Source, survey: Survey, llama: Path) -> None:
         (draft / "model.env").write_text(f"ARCHITECTURE={re.sub(r'[^A-Za-z0-9_.-]', '', header.architecture)}\n")
 
 
-def _originals(source: Source, survey: Survey) -> dict[str, Path]:
+def fetch(source: Source, survey: Survey, cache: Path) -> dict[str, Path]:
     if source.is_path:
         on_disk = source.by_name()
         return {file.name: on_disk[file.name] for file in survey.files}
@@ -61,7 +62,7 @@ def _originals(source: Source, survey: Survey) -> dict[str, Path]:
     with step(f"Fetch {source.location}, {gigabytes(total)}") as detail, hub_errors(source.location):
         for file in survey.files:
             detail(f"{done / total:.0%}, {file.name}")
-            path = hub.hf_hub_download(source.location, file.name, revision=survey.commit, cache_dir=DOWNLOADS / "hub")
+            path = hub.hf_hub_download(source.location, file.name, revision=survey.commit, cache_dir=cache)
             originals[file.name], done = Path(path), done + file.size
             if file.sha256:
                 build.verify(Path(path), file.sha256)
@@ -73,7 +74,7 @@ def _place(source: Source, original: Path, target: Path) -> None:
     if source.in_place:
         target.symlink_to(original)
         return
-    if not source.is_path and original.stat().st_dev == target.parent.stat().st_dev:
+    if original.is_relative_to(DOWNLOADS) and original.stat().st_dev == target.parent.stat().st_dev:
         target.hardlink_to(original)
     else:
         run("cp", "--reflink=auto", "--", original, target)

@@ -12,7 +12,7 @@ from pathlib import Path
 from fieldkit_mcp.hardware import Hardware
 from hermesctl.paths import PINS, SOURCES, STORE
 
-CONDA_PLATFORMS = {("linux", "x86_64"): "linux-64", ("linux", "aarch64"): "linux-aarch64"}
+SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,8 @@ class Release:
     cuda: str = ""
     tuned_for: str = ""
     """What llama.cpp is compiled for, from this release's source."""
+    architecture: str = ""
+    """Of the Linux host that it is for. Empty for the operator's own machine, which may be a Mac."""
 
     @property
     def pins(self) -> Path:
@@ -34,11 +36,24 @@ class Release:
             return releases()["llama-source"].pins
         if not self.conda:
             return PINS / f"{self.name}.txt"
-        return PINS / f"{self.name}.{CONDA_PLATFORMS.get((sys.platform, platform.machine()), platform.machine())}.txt"
+        here = SUBDIRS.get(platform.machine()) if sys.platform == "linux" else None
+        return PINS / f"{self.name}.{SUBDIRS.get(self.architecture, here)}.txt"
+
+    @property
+    def pinned_name(self) -> str:
+        """Among a host's parcels, the file with its conda pins."""
+        return f"{self.path.name}.{self.architecture}.txt"
+
+    def pinned(self) -> str:
+        """On a platform that has no pins, conda's packages are resolved now."""
+        from hermesctl.store import conda
+
+        subdir = SUBDIRS.get(self.architecture, "")
+        return self.pins.read_text() if self.pins.exists() else conda.solve(self.conda, self.cuda, subdir)
 
     @property
     def base(self) -> "Release | None":
-        return releases()["python"] if self.pypi else None
+        return releases(self.architecture)["python"] if self.pypi else None
 
     def sources(self) -> Iterator[Path]:
         for package in self.code:
@@ -46,7 +61,6 @@ class Release:
 
     @cached_property
     def path(self) -> Path:
-        # On a platform that has no pins, conda's packages are resolved when they are installed.
         pinned = self.pins.read_bytes() if self.pins.exists() else " ".join(self.conda).encode()
         digest = hashlib.sha256(pinned + self.tuned_for.encode() + (bytes(self.base.path) if self.base else b""))
         for source in self.sources():
@@ -55,10 +69,11 @@ class Release:
 
 
 @cache
-def releases() -> dict[str, Release]:
+def releases(architecture: str = "") -> dict[str, Release]:
     declared = tomllib.loads((PINS / "releases.toml").read_text())
-    return {name: Release(name, **fields) for name, fields in declared.items()}
+    return {name: Release(name, **fields, architecture=architecture) for name, fields in declared.items()}
 
 
 def tuned_llama(hardware: Hardware) -> Release:
-    return Release("llama-tuned", 800, tuned_for=" ".join([hardware.processor, *hardware.compute_capabilities]))
+    tuned_for = " ".join([hardware.processor, *hardware.compute_capabilities])
+    return Release("llama-tuned", 800, tuned_for=tuned_for, architecture=hardware.architecture)

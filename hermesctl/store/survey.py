@@ -30,6 +30,8 @@ class Source:
     in_place: list[str] | None = None
     """The mounted folder that it lies in: its path on this machine, and in the guest."""
     reranks: bool = False
+    name: str = ""
+    """Of its folder, where that was worked out on the machine that has its files."""
 
     @property
     def is_path(self) -> bool:
@@ -38,6 +40,8 @@ class Source:
     @property
     def folder(self) -> Path:
         """Its place in the store. A file that changes on disk gets a new one."""
+        if self.name:
+            return MODELS / self.name
         stamps = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in self.local_files()]
         digest = hashlib.sha256(json.dumps([asdict(self), stamps]).encode()).hexdigest()[:8]
         label = "-".join(filter(None, [Path(self.location).name.removesuffix(".gguf"), self.quant]))

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from ansible import constants
 from ansible.plugins.action import ActionBase
 from ansible.template import trust_as_template
 
+from hermes_sidecars.files import locked
 from hermes_sidecars.health.checks import DECLARED
 from hermesctl.paths import SHARE
 
@@ -41,7 +43,16 @@ class ActionModule(ActionBase):
         ):
             return {"changed": False}
         wanted = {"role": role, "files": files, "ledger": ledger, "patience": arguments.get("patience", 60)}
-        return dict(self._execute_module("managed", wanted, task_vars=task_vars))
+        wanted["shared"] = task_vars["site"]["host_provider"] == "ssh"
+        if not arguments.get("rolling") or role not in seen["ledgers"] or self._task.check_mode:
+            return dict(self._execute_module("managed", wanted, task_vars=task_vars))
+        # Ansible's own folder for this run, which all its forks share.
+        with locked(turn := Path(constants.DEFAULT_LOCAL_TMP, f"{role}.turn")):
+            if failed := turn.read_text():
+                return {"failed": True, "msg": f"left as it was, since the change failed on {failed}"}
+            if (result := dict(self._execute_module("managed", wanted, task_vars=task_vars))).get("failed"):
+                turn.write_text(task_vars["inventory_hostname"])
+            return result
 
     def _render(self, entry: dict[str, Any], task_vars: Any) -> Iterator[dict[str, Any]]:
         each = entry.get("each", [""])

@@ -63,4 +63,4 @@ def failed_checks(*options: str) -> list[dict[str, Any]]:
         result = subprocess.run([HOST_COMMAND, "check", *options], capture_output=True, text=True)
         return [check for check in json.loads(result.stdout) if not check["ok"]]
     except (OSError, ValueError) as error:
-        return [{"role": "host_command", "name": "hermes-host", "detail": f"it doesn't run: {error}"}]
+        return [{"role": "host", "name": "hermes-host", "detail": f"it doesn't run: {error}"}]

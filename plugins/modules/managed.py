@@ -38,6 +38,7 @@ options:
     type: list
     elements: dict
     description: The role's health checks. Where one fails with nothing else changed, its C(unit) is restarted.
+  rolling: {type: bool, description: "Change hosts that have the role already one at a time, and stop at a failure."}
   patience: {type: int, default: 60, description: Seconds that the checks may take to pass after a change.}
 """
 
@@ -113,6 +114,17 @@ class Transaction:
             ]
             if path.parent == UNITS:
                 self.actions.append(("restart" if path.name in wanted["units"] else "try-restart", path.name))
+
+    def refuse_foreign(self) -> None:
+        """On a host that was there before us, what we didn't write is not ours to replace or to hide."""
+        for path, file in self.differing.items():
+            if str(path) in self.before["files"] + self.before["others"] or "hermes-homelab" in str(path):
+                continue
+            packaged = path.parent == UNITS and Path("/usr/lib/systemd/system", path.name).exists()
+            if packaged or (self.found[path] and ("content" in file or file["state"]["kind"] == "directory")):
+                raise Failure(
+                    f"{path.name if packaged else path} is there already, and isn't ours. Move it, or use another host."
+                )
 
     def changes(self) -> list[str]:
         lines = [f"{path}: no longer wanted" for path in self.pruned]
@@ -237,12 +249,14 @@ class Transaction:
 
 def main() -> None:
     spec = {"role": {}, "files": {"type": "list"}, "ledger": {"type": "dict"}, "patience": {"type": "int"}}
-    module = AnsibleModule(spec, supports_check_mode=True)
+    module = AnsibleModule(spec | {"shared": {"type": "bool"}}, supports_check_mode=True)
     os.umask(0o022)
     with Path("/run/hermes-homelab-managed.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # The last run's module may outlive its controller.
         try:
             work = Transaction(*(module.params[name] for name in spec))
+            if module.params["shared"]:
+                work.refuse_foreign()
             changes, diffs = work.changes(), work.diffs() if module._diff else []
             if not module.check_mode:
                 if changes or work.before != work.wanted:

@@ -1,5 +1,6 @@
 """Everything that the roles need to know of a host, in one call."""
 
+import json
 import pwd
 from pathlib import Path
 
@@ -9,10 +10,12 @@ from ansible.module_utils.host_state import LEDGERS, describe, failed_checks, le
 DOCUMENTATION = """
 module: observe
 short_description: Observe a host
-description: Returns the state of every managed file and unit, the failing checks, the users, and what the store lacks.
+description: Returns the state of every managed file and unit, the failing checks, the users,
+  the host's Vault, and what the store lacks.
 options:
   stored: {type: list, elements: str, required: true, description: Folders of the store that the host needs.}
 """
+LOGIN = Path("/var/lib/hermes-homelab/secrets/login.json")
 
 
 def main() -> None:
@@ -28,7 +31,8 @@ def main() -> None:
         },
         unit_faults=unit_faults(unit for entry in ledgers.values() for unit in entry["units"]),
         failing=failed_checks(),
-        users=[user.pw_name for user in pwd.getpwall()],
+        vault=json.loads(LOGIN.read_text())["place"] if LOGIN.exists() else {},
+        users={user.pw_name: user.pw_dir for user in pwd.getpwall()},
         lacks=[path for path in module.params["stored"] if not Path(path).is_dir()],
     )
 

@@ -1,5 +1,11 @@
 - name: Add llama.cpp's user
-  ansible.builtin.user: {name: llama, uid: 2001, home: /nonexistent, create_home: false, shell: /usr/sbin/nologin}
+  ansible.builtin.user:
+    name: llama
+    uid: "{{ omit if site.host_provider == 'ssh' else 2001 }}"
+    system: true
+    home: /nonexistent
+    create_home: false
+    shell: /usr/sbin/nologin
   when: "'llama' not in observed.users"
 
 # The models' units are neither enabled nor started here. The router owns the choice of what is loaded.
@@ -7,7 +13,11 @@
   managed:
     files:
       - dest: /etc/hermes-homelab/secrets.d/models.json
-        data: {dest: /var/lib/hermes-homelab/tokens/models.key, group: llama, paths: {key: tokens/models/router}}
+        data:
+          dest: /var/lib/hermes-homelab/tokens/models.key
+          group: llama
+          paths: {key: tokens/models/router}
+          restart: llama-*.service
         restart: hermes-secrets.service
       - {dest: /usr/local/lib/hermes-homelab/reranker.py, src: reranker.py}
       - {dest: /etc/systemd/system/llama-%n.service, template: llama.service.j2, each: "{{ site.models }}"}

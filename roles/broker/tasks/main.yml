@@ -1,5 +1,11 @@
 - name: Add the broker's user
-  ansible.builtin.user: {name: hermes-broker, uid: 2012, home: /nonexistent, create_home: false, shell: /usr/sbin/nologin}
+  ansible.builtin.user:
+    name: hermes-broker
+    uid: "{{ omit if site.host_provider == 'ssh' else 2012 }}"
+    system: true
+    home: /nonexistent
+    create_home: false
+    shell: /usr/sbin/nologin
   when: "'hermes-broker' not in observed.users"
 
 - name: Run the broker

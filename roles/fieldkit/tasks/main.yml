@@ -1,11 +1,18 @@
 - name: Add fieldkit's user
-  ansible.builtin.user: {name: fieldkit, uid: 2002, home: /var/lib/fieldkit, create_home: false, shell: /usr/sbin/nologin}
+  ansible.builtin.user:
+    name: fieldkit
+    uid: "{{ omit if site.host_provider == 'ssh' else 2002 }}"
+    system: true
+    home: /var/lib/fieldkit
+    create_home: false
+    shell: /usr/sbin/nologin
   when: "'fieldkit' not in observed.users"
 
 - name: Serve fieldkit
   managed:
     files:
       - {dest: /var/lib/fieldkit, directory: true, owner: fieldkit, mode: "0750"}
+      - {dest: /var/lib/fieldkit/%n, directory: true, owner: fieldkit, mode: "0750", each: "{{ groups.agents }}"}
       - dest: /etc/hermes-homelab/secrets.d/fieldkit.json
         data: {dest: /var/lib/hermes-homelab/tokens/fieldkit.json, group: fieldkit, folder: tokens/fieldkit}
         restart: hermes-secrets.service

@@ -1,7 +1,13 @@
+- name: Refuse a user of ours that someone else made
+  ansible.builtin.fail:
+    msg: This host has a user named hermes already. Use another host, or rename that user.
+  when: observed.users.get('hermes', '/var/lib/hermes/') is not match('/var/lib/hermes/')
+
 - name: Add the gateway's user and the shell's
   ansible.builtin.user:
     name: "{{ item.name }}"
-    uid: "{{ item.uid }}"
+    uid: "{{ omit if site.host_provider == 'ssh' else item.uid }}" # Fixed where a volume outlives its host.
+    system: true
     home: "{{ item.home }}"
     shell: /bin/bash
     password: "*"
@@ -49,6 +55,7 @@
       - {dest: /usr/local/bin/hermes, template: hermes.j2, mode: "0755"}
       - {dest: /etc/systemd/system/hermes-gateway.service, template: hermes-gateway.service.j2}
     units: [hermes-gateway.service]
+    rolling: true
     checks:
       - {name: gateway, probe: gateway, unit: hermes-gateway.service}
       - {name: shell, probe: shell, user: hermes-shell, key: "{{ hermes_agent_shell_key }}"}

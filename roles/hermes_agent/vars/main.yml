@@ -50,6 +50,21 @@ hermes_agent_lean_config:
     cron: *lean
   auxiliary:
     title_generation: {enabled: false}
+  agent: {task_completion_guidance: false, parallel_tool_call_guidance: false, environment_probe: false}
+  # Without examples, the starter tends to quote its arguments, and llama.cpp then passes on none.
+  platform_hints:
+    cli: &examples
+      replace: |-
+        Reply in plain text.
+
+        In a tool call, "arguments" is a JSON object, never a string:
+        <tool_call>
+        {"name": "get_weather", "arguments": {"city": "Oslo"}}
+        </tool_call>
+        <tool_call>
+        {"name": "read_file", "arguments": {"path": "/tmp/notes.txt"}}
+        </tool_call>
+    cron: *examples
 
 hermes_agent_whole_config: >-
   {{ hermes_agent_base_config

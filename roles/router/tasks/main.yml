@@ -1,5 +1,11 @@
 - name: Add the router's user
-  ansible.builtin.user: {name: llm-router, uid: 2003, home: /nonexistent, create_home: false, shell: /usr/sbin/nologin}
+  ansible.builtin.user:
+    name: llm-router
+    uid: "{{ omit if site.host_provider == 'ssh' else 2003 }}"
+    system: true
+    home: /nonexistent
+    create_home: false
+    shell: /usr/sbin/nologin
   when: "'llm-router' not in observed.users"
 
 - name: Run the router and its rotation
@@ -24,7 +30,7 @@
     units: [llm-router.socket, llm-router.service, brain-rotation.timer]
     patience: 5 # Starting and reloading have already waited for the model.
     checks:
-      - {name: router, probe: router}
+      - {name: router, probe: router, unit: llm-router.service}
       - {name: completion, probe: completion, live: true, model: "{{ site.brain.alias }}"}
       - name: retrieval
         probe: retrieval

@@ -1,19 +1,15 @@
-- name: Give the host its login
-  when: observed.failing | selectattr('role', 'eq', 'secrets') | length > 0 or 'secrets' not in observed.ledgers
-  block:
-    - name: Invite the host
-      ansible.builtin.command: hermes-host vault invite {{ inventory_hostname }}
-      delegate_to: "{{ groups.vault_servers[0] }}"
-      register: secrets_invitation
-      changed_when: true
-      no_log: true
+- name: Grant the hosts their access in your own Vault
+  outside_vault:
+    place: "{{ site.outside_vault }}"
+    access: "{{ site.access }}"
+  when: site.outside_vault is truthy and inventory_hostname == ansible_play_batch[0]
 
-    - name: Accept the invitation
-      ansible.builtin.command:
-        cmd: hermes-host enrol
-        stdin: "{{ secrets_invitation.stdout }}"
-      changed_when: true
-      no_log: true
+- name: Give the host its login
+  ansible.builtin.include_tasks: enrol.yml
+  when: >-
+    observed.failing | selectattr('role', 'eq', 'secrets') | length > 0
+    or observed.vault.get('url') != site.urls.vault
+    or observed.vault != (site.outside_vault or observed.vault)
 
 - name: Keep the host's secrets in step with Vault
   managed:

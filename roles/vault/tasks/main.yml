@@ -1,5 +1,11 @@
 - name: Add Vault's user
-  ansible.builtin.user: {name: vault, uid: 2000, home: /var/lib/vault, create_home: false, shell: /usr/sbin/nologin}
+  ansible.builtin.user:
+    name: vault
+    uid: "{{ omit if site.host_provider == 'ssh' else 2000 }}"
+    system: true
+    home: /var/lib/vault
+    create_home: false
+    shell: /usr/sbin/nologin
   when: "'vault' not in observed.users"
 
 - name: Run Vault, initialized and unsealed

@@ -164,7 +164,7 @@ def test_a_cancelled_quantization_leaves_no_file(site, on_http, plan):
         job = tools.begin("quantize_gguf", progress=progress, model_path=str(plan.brain.models["large"].gguf), **order)
         eventually(lambda: site.on("gpu", "find /var/lib/fieldkit -path '*cancelled*.gguf' -size +0"))
         job.cancel()
-        eventually(lambda: not site.on("gpu", "ls -A /var/lib/fieldkit/cancelled"), 5)
+        eventually(lambda: not site.on("gpu", "ls -A /var/lib/fieldkit/hermes/cancelled"), 5)
 
 
 def test_an_output_that_will_not_fit_the_disk_is_refused(gguf, tmp_path):

@@ -8,12 +8,12 @@ import pytest
 UNITS = {"vault": "vault", "gpu": "llm-router fieldkit-mcp llama-*", "hermes": "hermes-gateway"}
 AS_HOST = """
 import sys
-from hermes_sidecars.vault import session, sync
+from hermes_sidecars.vault import sync
 from hermes_sidecars.errors import Problem
 for path in sys.argv[1:]:
     try:
-        with sync.logged_in() as client:
-            print(bool(session.read(client, path)))
+        with sync.logged_in() as session:
+            print(bool(session.read(path)))
     except Problem as problem:
         print("denied" if "permission denied" in str(problem) else problem)
 """

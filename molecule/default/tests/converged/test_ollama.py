@@ -1,64 +1,19 @@
 """The router in front of the real Ollama, with the starter model."""
 
-import os
-import shutil
-import subprocess
-from contextlib import contextmanager
-
-import gguf
-import jinja2
 import pytest
 
-from hermesctl.paths import USER_CACHE
-from hermesctl.store import conda
+from tests.programs import Ollama
 from tests.routers import Router, chat, post
-from tests.sites import eventually, free_port
-
-CALLS = """{{ range .ToolCalls }}<tool_call>
-{"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
-</tool_call>{{ end }}"""
-
-
-def go_template(reader):
-    """Ollama doesn't read a GGUF's Jinja template, so that is rendered around the placeholders of a Go one."""
-    messages = [{"role": "user", "content": "{{ range .Messages }}{{ .Content }}" + CALLS + "{{ end }}"}]
-    jinja = jinja2.Template(reader.fields["tokenizer.chat_template"].contents())
-    text = jinja.render(messages=messages, tools=["TOOLS"], add_generation_prompt=True)
-    return text.replace('"TOOLS"', "{{ range .Tools }}{{ json . }}{{ end }}")
+from tests.sites import eventually
 
 
 @pytest.fixture(scope="module")
 def ollama(plan, tmp_path_factory):
-    home, prefix = tmp_path_factory.mktemp("ollama"), USER_CACHE / "peers/ollama-0.24.0"
-    if not (prefix / "bin/ollama").exists():
-        conda.install(conda.solve(["ollama ==0.24.0 cpu*"], ""), prefix, prefix, USER_CACHE / "peers/conda")
-    address = f"127.0.0.1:{free_port()}"
-    env = {**os.environ, "HOME": str(home), "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1"}
-
-    @contextmanager
-    def serving(**settings):
-        with subprocess.Popen(
-            [prefix / "bin/ollama", "serve"], env=env | settings, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as server:
-            try:
-                eventually(
-                    lambda: not subprocess.run([prefix / "bin/ollama", "list"], env=env, capture_output=True).returncode
-                )
-                yield f"http://{address}"
-            finally:
-                server.terminate()
-
-    with serving():
-        for name, model in plan.brain.models.items():
-            if model.is_chat:  # Ollama never loads more context than the file claims.
-                reader = gguf.GGUFReader(shutil.copy(model.gguf, home / "model.gguf"), "r+")
-                reader.fields["granite.context_length"].parts[-1][0] = 65536
-                reader.data.flush()
-                (home / "Modelfile").write_text(f'FROM ./model.gguf\nTEMPLATE """{go_template(reader)}"""\n')
-                subprocess.run(
-                    [prefix / "bin/ollama", "create", name], cwd=home, env=env, check=True, capture_output=True
-                )
-    return serving
+    server = Ollama(tmp_path_factory.mktemp("ollama"))
+    with server.serving():
+        for name in "quick", "large":
+            server.add(name, plan.brain.models[name].gguf)
+    return server.serving
 
 
 def settings(url):

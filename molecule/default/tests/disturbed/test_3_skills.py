@@ -117,7 +117,7 @@ def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, mod
 
     conversation = json.dumps(model.asked("laddered")[-1].body["messages"]).replace("\\", "")
     assert "# The quantization ladder" in conversation
-    card = site.on("gpu", "cat /var/lib/fieldkit/staged/me--night/README.md")
+    card = site.on("gpu", "cat /var/lib/fieldkit/hermes/staged/me--night/README.md")
     scores, speeds = (
         list(dict.fromkeys(re.findall(rf"{words} is ([\d.]+\d)", conversation)))
         for words in ("corpus.txt", "generation")

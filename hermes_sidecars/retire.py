@@ -1,0 +1,47 @@
+"""Take us off a host that was there before us. Only what the ledgers list is touched."""
+
+import shutil
+from pathlib import Path
+
+from hermes_sidecars.files import read_json
+from hermes_sidecars.programs import attempt, run
+
+STATE = Path("/var/lib/hermes-homelab")
+UNITS = Path("/etc/systemd/system")
+USERS = {  # By role: its users, and its data.
+    "vault": (["vault"], "/var/lib/vault"),
+    "brain": (["llama"], None),
+    "fieldkit": (["fieldkit"], "/var/lib/fieldkit"),
+    "router": (["llm-router"], "/var/lib/llm-router"),
+    "broker": (["hermes-broker"], None),
+    "hermes_agent": (["hermes", "hermes-shell"], "/var/lib/hermes"),
+}
+
+
+def retire(how: list[str]) -> list[str]:
+    """Always stops and disables the units. `how` may add remove, data and purge. Returns the roles."""
+    ledgers = {file.stem: read_json(file) for file in (STATE / "managed").glob("*.json")}
+    files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
+    if units := [file.name for file in files if file.parent == UNITS and file.exists()]:
+        run("systemctl", "disable", "--now", *units)
+    if "remove" in how:
+        for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
+            file.unlink(missing_ok=True)
+        run("systemctl", "daemon-reload")
+        attempt("systemctl", "try-reload-or-restart", "ssh.service")
+        _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", "/etc/hermes-homelab")
+    if "data" in how:
+        for users, data in (USERS[role] for role in ledgers if role in USERS):
+            _remove(*filter(None, [data]))
+            for user in users:
+                attempt("loginctl", "terminate-user", user)
+                attempt("userdel", "--force", user)
+        _remove(STATE / "managed")
+    if "purge" in how:
+        _remove("/opt/hermes-homelab", "/var/cache/hermes-homelab", STATE / "models")
+    return sorted(ledgers)
+
+
+def _remove(*folders: Path | str) -> None:
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,1 @@
+"""The proxmox provider: LXCs on a Proxmox VE cluster, made by Terraform."""
