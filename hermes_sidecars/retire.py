@@ -1,5 +1,6 @@
 """Take us off a host that was there before us. Only what the ledgers list is touched."""
 
+import pwd
 import shutil
 from pathlib import Path
 
@@ -31,9 +32,10 @@ def retire(how: list[str]) -> list[str]:
         attempt("systemctl", "try-reload-or-restart", "ssh.service")
         _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", "/etc/hermes-homelab")
     if "data" in how:
+        ours = {user.pw_name for user in pwd.getpwall() if user.pw_gecos == "hermes-homelab"}
         for users, data in (USERS[role] for role in ledgers if role in USERS):
             _remove(*filter(None, [data]))
-            for user in users:
+            for user in ours & set(users):
                 attempt("loginctl", "terminate-user", user)
                 attempt("userdel", "--force", user)
         _remove(STATE / "managed")

@@ -49,11 +49,6 @@ class Site:
         """With a `model` on a server that exists already, the site has no GPU host."""
         import yaml
 
-        strangers = [p.name for p in self.folder.glob("[!.]*") if p.name not in ("group_vars", "host_vars")]
-        if strangers:
-            raise Problem(
-                f"{self.folder} holds {strangers[0]}, which Ansible would read as hosts. Use an empty folder."
-            )
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
         if model:

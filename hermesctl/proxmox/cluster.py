@@ -10,6 +10,7 @@ from hermesctl.proxmox.api import Api
 
 _GUEST = "VM.Allocate VM.Audit VM.PowerMgmt VM.Config.CPU VM.Config.Memory VM.Config.Disk VM.Config.Network"
 _UNITS = {"K": 2**-20, "M": 2**-10, "G": 1, "T": 1024, "": 2**-30}
+TAG = "hermes-homelab"
 TEMPLATE = "debian-13-standard"
 
 
@@ -20,8 +21,8 @@ class Found:
     running: bool
     config: Mapping[str, Any]
 
-    def option(self, disk: str, name: str) -> str:
-        return dict(part.partition("=")[::2] for part in str(self.config.get(disk, "")).split(",")).get(name, "")
+    def option(self, device: str, name: str) -> str:
+        return dict(part.partition("=")[::2] for part in str(self.config.get(device, "")).split(",")).get(name, "")
 
     def gigabytes(self, disk: str) -> float:
         size = re.fullmatch(r"([\d.]+)([KMGT]?)", self.option(disk, "size"))
@@ -45,6 +46,17 @@ def guests(api: Api, site_id: str) -> dict[str, Found]:
             config = api.get(f"/nodes/{entry['node']}/lxc/{entry['vmid']}/config")
             found[entry["name"]] = Found(entry["node"], entry["vmid"], entry["status"] == "running", config)
     return found
+
+
+def addresses_of_other_sites(api: Api, site_id: str) -> dict[str, int]:
+    """Their guests' ids, by address. One of them may be this site, from before it lost its own id."""
+    taken = {}
+    for entry in api.get("/cluster/resources", type="vm"):
+        tags = re.split("[;, ]", entry.get("tags", ""))
+        if entry["type"] == "lxc" and TAG in tags and site_tag(site_id) not in tags:
+            config = api.get(f"/nodes/{entry['node']}/lxc/{entry['vmid']}/config")
+            taken[Found(entry["node"], entry["vmid"], False, config).option("net0", "ip")] = entry["vmid"]
+    return taken
 
 
 def free_ids(api: Api, taken: set[int]) -> Iterator[int]:

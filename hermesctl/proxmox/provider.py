@@ -63,6 +63,11 @@ class Proxmox:
                 raise Problem(f"the node {absent[0]} is {nodes.get(absent[0], 'unknown')}. These are online: {online}")
             if found:
                 intent.grow[plan.host] = variables.check_against(plan, guest, found)
+            elif twin := cluster.addresses_of_other_sites(self.api, self.site.id).get(guest["network"]["address"]):
+                raise Problem(
+                    f"{plan.host}'s address is that of {twin}, a guest of another site. If that is this site, bring "
+                    f"back its {self.site.state}, with `state seal` and `state open`. If not, choose another address."
+                )
             guest["vm_id"] = (
                 guest["vm_id"] or self.site.hosts().get(plan.host, {}).get("guest", {}).get("vm_id") or next(ids)
             )

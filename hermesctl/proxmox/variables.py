@@ -9,7 +9,7 @@ from typing import Any
 
 from hermes_sidecars.errors import Problem
 from hermesctl.groups import GROUPS
-from hermesctl.proxmox.cluster import Found, site_tag
+from hermesctl.proxmox.cluster import TAG, Found, site_tag
 from hermesctl.settings import hosts
 from hermesctl.settings.plan import Plan
 
@@ -30,7 +30,7 @@ def of(plan: Plan, site_id: str, key: str, found: Found | None, addresses: Mappi
         "node": node,
         "vm_id": found.vm_id if found else setting["vm_id"],
         "description": f"Managed by hermes-homelab. Made from {setting['template'] or 'the default template'}\n",
-        "tags": ["hermes-homelab", site_tag(site_id)],
+        "tags": [TAG, site_tag(site_id)],
         "startup_order": 10 if "vault_servers" in plan.groups else 30 if "agents" in plan.groups else 20,
         "cores": setting["cores"],
         "memory_mb": (setting["memory_gb"] or (8 if serves else 4 if "agents" in plan.groups else 1)) << 10,

@@ -115,9 +115,9 @@ class Transaction:
             if path.parent == UNITS:
                 self.actions.append(("restart" if path.name in wanted["units"] else "try-restart", path.name))
 
-    def refuse_foreign(self) -> None:
+    def refuse_foreign(self, files: list[File]) -> None:
         """On a host that was there before us, what we didn't write is not ours to replace or to hide."""
-        for path, file in self.differing.items():
+        for path, file in ((Path(file["dest"]), file) for file in files):
             if str(path) in self.before["files"] + self.before["others"] or "hermes-homelab" in str(path):
                 continue
             packaged = path.parent == UNITS and Path("/usr/lib/systemd/system", path.name).exists()
@@ -152,6 +152,9 @@ class Transaction:
         ]
 
     def apply(self) -> None:
+        # Folders are never undone, so they are ours from here on, whatever follows.
+        self.before["others"] = list(dict.fromkeys(self.before["others"] + self.wanted["others"]))
+        self._record(self.before)
         try:
             self._prepare()
             # From here until the end, a run that dies leaves a ledger that tells the next one to finish.
@@ -256,7 +259,7 @@ def main() -> None:
         try:
             work = Transaction(*(module.params[name] for name in spec))
             if module.params["shared"]:
-                work.refuse_foreign()
+                work.refuse_foreign(module.params["files"])
             changes, diffs = work.changes(), work.diffs() if module._diff else []
             if not module.check_mode:
                 if changes or work.before != work.wanted:

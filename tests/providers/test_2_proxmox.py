@@ -39,7 +39,8 @@ def site(cluster, guests, box, granite, tmp_path_factory):
         "brain_models": {"quick": {"source": str(granite)}},
     }
     operator.change = lambda **changes: (settings.update(changes), operator.configure(**settings))
-    operator.change()
+    (operator.folder / "ca.pem").write_text(cluster.ca.read_text())
+    operator.change(proxmox_ca="ca.pem")
     cluster.fail_once = CONTAINER
     assert "the task timed out" in operator.refusal("up")
     operator("up")
@@ -122,6 +123,10 @@ def test_a_second_laptop_takes_over_with_no_terraform_state(site, cluster, tmp_p
     )
     second.env = site.env
     assert "state open" in second.refusal("up")
+    sealed = (second.folder / ".state.sealed").rename(tmp_path / "aside")
+    assert "a guest of another site" in second.refusal("up")
+    sealed.rename(second.folder / ".state.sealed")
+    shutil.rmtree(second.folder / ".state")
     assert "doesn't open" in second.refusal("state", "open", stdin="wrong")
     second("state", "open", stdin="correct horse battery")
     assert "No change was needed" in second("up")
@@ -134,5 +139,7 @@ def test_destroy_only_stops_the_guests_until_told_to_delete_the_data(site, clust
     assert box.run("pgrep -c llama-server; ls /etc/systemd/system | grep -c 'llama\\|fieldkit' || true") == "0\n0"
     site("up")
     assert intact(site, cluster)
+    site("destroy", "--yes", "--data", "--host", "hermes")
+    assert [container["protection"] for container in cluster.things[CONTAINER].values()] == [True]
     site("destroy", "--yes", "--data")
     assert not any(cluster.things.values())

@@ -93,6 +93,9 @@ def site(guests, box, vault, granite, tmp_path_factory):
         ubuntu.run("echo theirs > /usr/local/bin/hermes-host")
         assert "isn't ours" in operator.refusal("up")
         assert ubuntu.run("cat /usr/local/bin/hermes-host; rm /usr/local/bin/hermes-host") == "theirs"
+        ubuntu.run("mkdir /var/lib/hermes; touch /var/lib/hermes/theirs")
+        assert "/var/lib/hermes is there already" in operator.refusal("up")
+        ubuntu.run("rm /var/lib/hermes/theirs; rmdir /var/lib/hermes")
         operator("up")
         operator.ubuntu = ubuntu
         yield operator

@@ -4,7 +4,7 @@ host_provider: proxmox
 proxmox_endpoint: CHANGE-ME  # like https://pve1:8006
 proxmox_node: CHANGE-ME      # like pve1
 proxmox_storage: CHANGE-ME   # like local-zfs
-# proxmox_ca: .pve-root-ca.pem  # a copy of /etc/pve/pve-root-ca.pem, if the certificate is Proxmox's own
+# proxmox_ca: pve-root-ca.pem  # a copy of /etc/pve/pve-root-ca.pem, if the certificate is Proxmox's own
 # proxmox_vlan: 30
 # proxmox_replicate_to: pve2
 

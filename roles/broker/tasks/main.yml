@@ -3,6 +3,7 @@
     name: hermes-broker
     uid: "{{ omit if site.host_provider == 'ssh' else 2012 }}"
     system: true
+    comment: hermes-homelab
     home: /nonexistent
     create_home: false
     shell: /usr/sbin/nologin

@@ -3,6 +3,7 @@
     name: fieldkit
     uid: "{{ omit if site.host_provider == 'ssh' else 2002 }}"
     system: true
+    comment: hermes-homelab
     home: /var/lib/fieldkit
     create_home: false
     shell: /usr/sbin/nologin

@@ -8,6 +8,7 @@
     name: "{{ item.name }}"
     uid: "{{ omit if site.host_provider == 'ssh' else item.uid }}" # Fixed where a volume outlives its host.
     system: true
+    comment: hermes-homelab
     home: "{{ item.home }}"
     shell: /bin/bash
     password: "*"

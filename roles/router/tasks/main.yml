@@ -3,6 +3,7 @@
     name: llm-router
     uid: "{{ omit if site.host_provider == 'ssh' else 2003 }}"
     system: true
+    comment: hermes-homelab
     home: /nonexistent
     create_home: false
     shell: /usr/sbin/nologin

@@ -3,6 +3,7 @@
     name: vault
     uid: "{{ omit if site.host_provider == 'ssh' else 2000 }}"
     system: true
+    comment: hermes-homelab
     home: /var/lib/vault
     create_home: false
     shell: /usr/sbin/nologin

@@ -138,7 +138,8 @@ class Cluster(Server):
                         "rootfs": f"root,size={disk['size']}G",
                         "mp0": "{volume},mp={path},size={size}".format(**mount),
                     }
-                    return {"description": containers[vm_id]["description"], **disks}
+                    ip = containers[vm_id]["initialization"][0]["ip_config"][0]["ipv4"][0]["address"]
+                    return {"description": containers[vm_id]["description"], "net0": f"name=eth0,ip={ip}", **disks}
                 if rest == ["firewall", "rules"]:
                     return self.things[RULES].get(vm_id, {}).get("rule", [])
                 if (method, rest) == ("PUT", ["resize"]):
