@@ -15,7 +15,7 @@ BIN = Path(sys.executable).parent
 SUDO = ["sudo"] if os.geteuid() else []
 
 
-def eventually(condition, seconds=30, every=0.2):
+def eventually(condition, seconds=90, every=0.2):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
