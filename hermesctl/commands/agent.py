@@ -14,6 +14,11 @@ from hermesctl.site import Site
 
 MAX_PROMPT_CHARACTERS = 1 << 20
 GATE_TOOL = "mcp__fieldkit__measure_gguf_throughput"
+# Asked for both speeds in one breath, the starter brain often gives only the first.
+GATE_QUESTION = (
+    "Measure the throughput of {} and answer two questions. "
+    "What is the prompt processing speed? What is the generation speed?"
+)
 GATE_FIGURES = "prompt_tokens_per_second", "generation_tokens_per_second"
 
 
@@ -56,7 +61,7 @@ def gate(site: Site, arguments: Namespace) -> int:
     if not stored and not arguments.gguf:
         raise Problem("the site serves no GGUF of its own to measure. Name one on the GPU host with --gguf.")
     gguf = arguments.gguf or min(stored, key=lambda model: model.survey.weights).gguf
-    question = f"Measure the throughput of the GGUF file {gguf} and tell me the prompt and generation speeds."
+    question = GATE_QUESTION.format(gguf)
     turn = _turn(site, _agent(site, arguments), question, "Ask the agent to measure a model")
     failure = gate_failure(turn)
     if arguments.json:
