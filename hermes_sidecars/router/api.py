@@ -104,6 +104,7 @@ async def models(request: web.Request) -> web.Response:
 
 
 async def generate(request: web.Request) -> web.StreamResponse:
+    body: dict[str, Any] | None
     brain, body, arrived = request.app[BRAIN], await json_object(request), time.monotonic()
     needed, kind = ENDPOINTS[request.path]
     if not body.get(needed) or not isinstance(
@@ -112,21 +113,24 @@ async def generate(request: web.Request) -> web.StreamResponse:
         raise Refused(400, "invalid_request", f"{needed} is missing, empty or of the wrong type.")
     if needed == "messages" and request["client"] in brain.config.agents:
         brain.prefix = proof.prefix_of(body) or brain.prefix
+    name = body.get("model")
     while True:
         try:
             await brain.traffic.admit(arrived + brain.config.timeouts["client"] * HOLD_SHARE - time.monotonic())
         except TimeoutError:
             raise Refused(503, "model_loading", "The model is still loading. Try again.") from None
-        backend = _backend_for(brain, body.get("model"), kind)
+        backend = _backend_for(brain, name, kind)
         outcome = "abandoned"
         try:
             with brain.traffic.using(backend):
-                response = await relay(request, backend, _encode(body, backend, kind), brain.config.timeouts["router"])
+                # Parsed, it is several times its size, and a generation is long. A retry parses it again.
+                encoded, body = _encode(body or await json_object(request), backend, kind), None
+                response = await relay(request, backend, encoded, brain.config.timeouts["router"])
             outcome = "ok" if response.status == 200 else "refused"
             return response
         except Unreachable as unreachable:
             outcome = "unreachable"
-            if (backend is not brain.live and body.get("model") != brain.config.alias) or not brain.lost(backend):
+            if (backend is not brain.live and name != brain.config.alias) or not brain.lost(backend):
                 raise Refused(503, "model_unavailable", f"{unreachable}.") from None
             await asyncio.sleep(0.05)
         except Cut as cut:
