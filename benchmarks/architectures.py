@@ -12,11 +12,9 @@ import transformers as t
 tokenizer, out = t.AutoTokenizer.from_pretrained(sys.argv[1]), Path(sys.argv[2])
 common = {"vocab_size": len(tokenizer), "hidden_size": 768, "intermediate_size": 2048, "num_hidden_layers": 8}
 common |= {"num_attention_heads": 12, "num_key_value_heads": 4, "max_position_embeddings": 131072}
-hybrid = {"layer_types": ["mamba", "mamba", "mamba", "attention"] * 2, "mamba_n_heads": 24, "num_local_experts": 0}
 configs = {
     "experts": t.Qwen3MoeConfig(**common, num_experts=8, num_experts_per_tok=2, moe_intermediate_size=256),
     "sliding": t.Cohere2Config(**common, sliding_window=4096, rotary_pct=1.0, eos_token_id=2),
-    "hybrid": t.GraniteMoeHybridConfig(**common, **hybrid, num_experts_per_tok=0, shared_intermediate_size=2048),
 }
 for name, config in configs.items():
     t.AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16).save_pretrained(out / name)

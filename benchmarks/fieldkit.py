@@ -47,7 +47,7 @@ def header(rig: Rig) -> Iterator[Row]:
 
 
 def estimate(rig: Rig) -> Iterator[Row]:
-    """Two real models, and three with random weights for the architectures that are too large to fetch."""
+    """Two real models, and two with random weights for the architectures that are too large to fetch."""
     plan, smol = _plan(rig), snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct")
     python, source, llama = (plan.programs[name].path for name in ("converter", "llama-source", "llama"))
     run(python / "bin/python", "-IB", Path(__file__).with_name("architectures.py"), smol, rig.folder / "random")
