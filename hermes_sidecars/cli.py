@@ -49,12 +49,6 @@ def vault(arguments: argparse.Namespace) -> object:
         return grants.perform(session, arguments.verb, arguments.name, value)
 
 
-def retire(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.retire import retire
-
-    return retire(arguments.how)
-
-
 def brain(arguments: argparse.Namespace) -> object:
     from hermes_sidecars import bakeoff
     from hermes_sidecars.router import remote
@@ -100,7 +94,6 @@ def main() -> None:
     on_router.add_argument("names", nargs="*")
     command(loader, "on a GPU host: start and stop models for the router")
     command(drain, "wait until a model has nothing to finish").add_argument("url")
-    command(retire, "stop our services; and remove them, their data, the store").add_argument("how", nargs="*")
     on_vault = command(vault, "on Vault's host: run it, invite a host, list or set secrets")
     on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "token", "revoke"])
     on_vault.add_argument("name", nargs="?")

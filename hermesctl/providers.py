@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_sidecars.errors import Problem
@@ -10,6 +11,7 @@ from hermesctl import play, ssh
 from hermesctl.local import provider as local
 from hermesctl.progress import say, step
 from hermesctl.remote import hosts as remote
+from hermesctl.remote import retire
 from hermesctl.site import Site
 
 if TYPE_CHECKING:
@@ -172,9 +174,6 @@ def _proxmox(site: Site, plans: "Sequence[Plan]") -> "Proxmox":
 
 
 def _retire(site: Site, name: str, *how: str) -> None:
-    """Through the store's own Python, since the first `destroy` takes hermes-host away."""
     if "hardware" in site.hosts()[name]:
         with step(f"{'Clear' if how else 'Stop'} {name}"):
-            find = 'p=$(ls -dt /opt/hermes-homelab/sidecars-*/bin/python | head -1); [ "$p" ] || exec echo []'
-            call = 'exec "$p" -Ic "from hermes_sidecars.cli import main; main()" retire "$@"'
-            ssh.ask(site, name, "sh", "-c", f"{find}; {call}", "-", *how)
+            ssh.ask(site, name, "python3", "-I", "-", *how, stdin=Path(retire.__file__).read_text())

@@ -21,9 +21,14 @@ def test_init_leaves_a_site_as_it_is(site):
     assert "is valid" in site("check")
 
 
-def test_init_refuses_a_folder_of_other_things(tmp_path):
-    (tmp_path / "notes.txt").touch()
-    assert "notes.txt" in Operator(tmp_path).refusal("init")
+def test_other_files_in_a_site_are_kept_and_never_read_as_hosts(tmp_path):
+    (tmp_path / "notes.txt").write_text("stranger\n")
+    site = Operator(tmp_path)
+    site("init")
+    listed = site.playbook("--list-hosts")
+    assert "hermes" in listed.stdout
+    assert "stranger" not in listed.stdout + listed.stderr
+    assert (tmp_path / "notes.txt").read_text() == "stranger\n"
 
 
 def test_init_on_a_model_server_has_no_gpu_host(tmp_path):

@@ -134,7 +134,9 @@ def test_restarts_roll(site):
 
 
 def test_destroy_takes_only_what_we_wrote(site, box):
-    site("destroy", "--yes", "--data", "--purge")
+    site("destroy", "--yes", "--purge")
+    assert box.run("ls /var/lib/hermes/home/state.db")
+    site("destroy", "--yes", "--data")
     ours = "find /etc /opt /usr/local /var/lib -maxdepth 4 -type f \\( -ipath '*hermes*' -o -ipath '*llm-router*' \\)"
     assert (box.run(ours), site.ubuntu.run(ours), site.ubuntu.run("getent passwd | grep -c hermes || true")) == (
         "",

@@ -1,11 +1,14 @@
-"""Take us off a host that was there before us. Only what the ledgers list is touched."""
+"""Take us off a host that was there before us. Only what the ledgers list is touched.
 
+This file is sent to the host's own Python, since an earlier `destroy` may have taken ours.
+"""
+
+import json
 import pwd
 import shutil
+import subprocess
+import sys
 from pathlib import Path
-
-from hermes_sidecars.files import read_json
-from hermes_sidecars.programs import attempt, run
 
 STATE = Path("/var/lib/hermes-homelab")
 UNITS = Path("/etc/systemd/system")
@@ -21,29 +24,39 @@ USERS = {  # By role: its users, and its data.
 
 def retire(how: list[str]) -> list[str]:
     """Always stops and disables the units. `how` may add remove, data and purge. Returns the roles."""
-    ledgers = {file.stem: read_json(file) for file in (STATE / "managed").glob("*.json")}
+    ledgers = {file.stem: json.loads(file.read_bytes()) for file in (STATE / "managed").glob("*.json")}
     files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
     if units := [file.name for file in files if file.parent == UNITS and file.exists()]:
-        run("systemctl", "disable", "--now", *units)
+        _run("systemctl", "disable", "--now", *units)
     if "remove" in how:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
             file.unlink(missing_ok=True)
-        run("systemctl", "daemon-reload")
-        attempt("systemctl", "try-reload-or-restart", "ssh.service")
+        _run("systemctl", "daemon-reload")
+        _run("systemctl", "try-reload-or-restart", "ssh.service", may_fail=True)
         _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", "/etc/hermes-homelab")
     if "data" in how:
         ours = {user.pw_name for user in pwd.getpwall() if user.pw_gecos == "hermes-homelab"}
         for users, data in (USERS[role] for role in ledgers if role in USERS):
             _remove(*filter(None, [data]))
             for user in ours & set(users):
-                attempt("loginctl", "terminate-user", user)
-                attempt("userdel", "--force", user)
+                _run("loginctl", "terminate-user", user, may_fail=True)
+                _run("userdel", "--force", user, may_fail=True)
         _remove(STATE / "managed")
     if "purge" in how:
         _remove("/opt/hermes-homelab", "/var/cache/hermes-homelab", STATE / "models")
     return sorted(ledgers)
 
 
+def _run(*argv: str, may_fail: bool = False) -> None:
+    result = subprocess.run(argv, capture_output=True, text=True, check=False)
+    if result.returncode and not may_fail:
+        sys.exit(result.stderr)
+
+
 def _remove(*folders: Path | str) -> None:
     for folder in folders:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    print(json.dumps(retire(sys.argv[1:])))
