@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from benchmarks.rig import Rig, Row
 
-NAMES = "converge", "router", "fieldkit", "fleet"
+NAMES = "converge", "router", "fieldkit", "fleet", "wiki"
 
 
 def main() -> None:

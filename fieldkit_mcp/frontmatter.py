@@ -12,7 +12,9 @@ def split(text: str) -> tuple[dict[str, Any], str]:
     import yaml
 
     if block := _BLOCK.match(text):
+        # libyaml is ten times as fast, but recurses in C, which only a short block makes safe.
+        loader = yaml.CBaseLoader if len(block[1]) < 4096 else yaml.BaseLoader
         with suppress(yaml.YAMLError, RecursionError):
-            if isinstance(fields := yaml.load(block[1], yaml.BaseLoader), dict):
+            if isinstance(fields := yaml.load(block[1], loader), dict):
                 return {key.lower(): value for key, value in fields.items()}, text[block.end() :]
     return {}, text

@@ -11,6 +11,8 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool as Served
 from mcp.types import ToolAnnotations
+from starlette.requests import Request
+from starlette.responses import Response
 
 from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.jobs import Jobs, StillRunning
@@ -27,7 +29,15 @@ def build(specs: list[ToolSpec], bench: Workbench) -> MCPServer[Any]:
         hints = ToolAnnotations(read_only_hint=spec["read_only"], destructive_hint=False)
         tools.append(Served.from_function(_bind(tool, bench, jobs), description=spec["description"], annotations=hints))
         tools[-1].parameters = _type_first(tools[-1].parameters)
-    return MCPServer("fieldkit", log_level="WARNING", tools=tools)
+    server: MCPServer[Any] = MCPServer("fieldkit", log_level="WARNING", tools=tools)
+    if bench.homes:
+        from fieldkit_mcp.notes import mirror
+
+        async def wiki(request: Request) -> Response:
+            return await mirror.receive(bench, request)
+
+        server.custom_route("/wiki", ["POST"])(wiki)
+    return server
 
 
 def _type_first(schema: Any) -> Any:

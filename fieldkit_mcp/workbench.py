@@ -37,13 +37,15 @@ class Workbench:
     """Seconds that one call waits for its job. Hermes, unless told otherwise, gives up at 300."""
     homes: Path | None = None
     """On HTTP: where each client has a first root of its own, which no other can reach."""
+    wiki: Path | None = None
+    """With `homes`: the mirror of this client's wiki."""
     state: Path = field(default_factory=_state_folder)
 
     def of(self, client: str | None) -> "Workbench":
         if not (self.homes and client):
             return self
         (self.homes / client).mkdir(exist_ok=True)
-        return replace(self, roots=[self.homes / client, *self.roots])
+        return replace(self, roots=[self.homes / client, *self.roots], wiki=self.homes / ".wikis" / client)
 
     def resolve(self, text: str) -> Path:
         """The real path that a caller means. A relative one is looked for under each root."""

@@ -14,7 +14,7 @@ Command = Callable[[argparse.Namespace], object]
 def check(arguments: argparse.Namespace) -> object:
     from hermes_sidecars.health.checks import run_checks
 
-    return [asdict(result) for result in run_checks(arguments.role, arguments.live, arguments.wait)]
+    return [asdict(result) for result in run_checks(arguments.role, arguments.live, arguments.wait, arguments.own)]
 
 
 def mask(_: argparse.Namespace) -> None:
@@ -72,6 +72,31 @@ def drain(arguments: argparse.Namespace) -> None:
     loader.drain(arguments.url)
 
 
+def operate(_: argparse.Namespace) -> None:
+    from hermes_sidecars.operations import helper
+
+    helper.serve()
+
+
+def watch(_: argparse.Namespace) -> None:
+    from hermes_sidecars.operations import rotation
+
+    rotation.watch()
+
+
+def wiki(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.wiki import upkeep
+
+    verbs: dict[str, Callable[..., object]] = {"nightly": upkeep.nightly, "mirror": upkeep.mirror}
+    return upkeep.as_shell("lint") if arguments.verb == "lint" else verbs[arguments.verb](*arguments.where)
+
+
+def fabric(_: argparse.Namespace) -> object:
+    from hermes_sidecars.agent import fabric
+
+    return fabric.converse(json.load(sys.stdin))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="hermes-host", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -84,6 +109,7 @@ def main() -> None:
     checking = command(check, "run this host's health checks")
     checking.add_argument("--role")
     checking.add_argument("--live", action="store_true", help="also those that occupy the model")
+    checking.add_argument("--own", action="store_true", help="only those that a play can put right")
     checking.add_argument("--wait", type=float, default=0, metavar="SECONDS")
     command(mask, "copy standard input, hiding secrets")
     command(enrol, "take the login that `vault invite` printed, on standard input")
@@ -94,6 +120,12 @@ def main() -> None:
     on_router.add_argument("names", nargs="*")
     command(loader, "on a GPU host: start and stop models for the router")
     command(drain, "wait until a model has nothing to finish").add_argument("url")
+    command(operate, "on an agent's host: answer one admin's request, from the gateway")
+    command(watch, "tell the home channel of a failed rotation")
+    command(fabric, "run the turns on standard input in NeMo Fabric")
+    on_wiki = command(wiki, "lint the wiki, post what the lint finds, or mirror it")
+    on_wiki.add_argument("verb", choices=["lint", "nightly", "mirror"])
+    on_wiki.add_argument("where", nargs="*", help="the mirror's URL, and its token's path in Vault")
     on_vault = command(vault, "on Vault's host: run it, invite a host, list or set secrets")
     on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "token", "revoke"])
     on_vault.add_argument("name", nargs="?")

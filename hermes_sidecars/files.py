@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 
-def replace(path: Path, text: str, mode: int = 0o600, group: str | None = None) -> None:
+def replace(path: Path, content: str | bytes, mode: int = 0o600, group: str | None = None) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
-        with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with os.fdopen(handle, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fchmod(handle, mode)
             os.fsync(handle)

@@ -9,6 +9,9 @@ from typing import Any
 
 from hermes_sidecars.errors import Problem
 
+TRUST = "/etc/ssl/certs/ca-certificates.crt"
+"""The host's own authorities. Our Python would otherwise use the list that it came with."""
+
 
 def request(url: str, token: str | None = None, body: Any = None, timeout: float = 5, ca: str = "") -> Any:
     """GET, or POST if there is a body. Of an event stream, the last event is returned."""

@@ -52,10 +52,14 @@ def parser() -> argparse.ArgumentParser:
 
     ask = command("agent.ask", "one turn with the agent", json=True)
     ask.add_argument("text", nargs="+", metavar="TEXT", help="or - to read it from standard input")
+    ask.add_argument("--fabric", action="store_true", help="in one NeMo Fabric runtime, with each TEXT as a turn")
     chat = command("agent.chat", "talk to the agent in Hermes's terminal UI")
     gate = command("agent.gate", "prove that the agent can measure a model through fieldkit", json=True)
     gate.add_argument("--gguf", metavar="PATH", help="a file on the GPU host (default: the smallest model)")
-    for talking in ask, chat, gate:
+    wiki = commands.add_parser("wiki", help="the agent's wiki").add_subparsers(required=True)
+    lint = command("wiki.lint", "check it; exit 2 if anything is wrong", wiki, json=True)
+    lint.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="a wiki on this machine instead")
+    for talking in ask, chat, gate, lint:
         talking.add_argument("--host", help="which agent (default: the first in hosts.yml)")
 
     brain = commands.add_parser("brain", help="the alias ai-default").add_subparsers(required=True)
@@ -95,7 +99,7 @@ def _run() -> int | None:
     from hermesctl.site import Site, default_folder
 
     site = Site(arguments.site or default_folder())
-    if not site.exists and arguments.handler != "lifecycle.init":
+    if not site.exists and arguments.handler != "lifecycle.init" and not getattr(arguments, "folder", None):
         raise Problem(f"{site.folder} is not a site: it has no hosts.yml. Run: {site.command('init')}")
     module, _, function = arguments.handler.partition(".")
     code: int | None = getattr(importlib.import_module(f"hermesctl.commands.{module}"), function)(site, arguments)

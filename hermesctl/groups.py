@@ -25,5 +25,8 @@ GROUPS = {
         "/var/lib/fieldkit",
     ),
     "routers": Group("the router", ("router",), ("router",), 50e6, "/var/lib/llm-router"),
-    "agents": Group("Hermes, its broker", ("hermes", "broker"), ("broker", "hermes_agent"), 470e6, "/var/lib/hermes"),
+    "agents": Group(
+        "Hermes, its memory and its broker", ("broker",), ("broker", "hermes_agent", "wiki"), 470e6, "/var/lib/hermes"
+    ),
 }
+HINDSIGHT_MEMORY = 600e6

@@ -49,8 +49,11 @@ class Site:
         """With a `model` on a server that exists already, the site has no GPU host."""
         import yaml
 
+        from hermesctl.settings import jobs
+
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
+        settings += "\n" + yaml.safe_dump({jobs.ZONE: jobs.own_zone()})
         if model:
             settings += "\n" + yaml.safe_dump({"brain_models": {"main": model}}, sort_keys=False)
             hosts = re.sub(r"(#.*\n)*gpu_hosts:\n  hosts:\n.*\n", "", hosts).replace("    gpu:", "    vault:")
@@ -104,6 +107,11 @@ class Site:
         for name in sorted(self.hosts(group), key=lambda name: self.hosts()[name].get("order", 0)):
             return name
         raise Problem(f"{self.folder} has no hosts yet. Run: {self.command('up')}")
+
+    def agent(self, chosen: str | None) -> str:
+        if (host := chosen or self.host_in("agents")) not in self.hosts("agents"):
+            raise Problem(f"{host} is not an agent of this site. It has {', '.join(self.hosts('agents'))}.")
+        return host
 
     def record_hosts(self, hosts: dict[str, dict[str, Any]]) -> None:
         """Remember each host's groups and address, and tell Ansible."""

@@ -2,5 +2,10 @@
   hosts: agents
   gather_facts: false
   roles:
+    - {role: volume, tags: [always]}
     - {role: broker, tags: [broker]}
+    - {role: memory, tags: [memory]}
+    - {role: operations, tags: [operations]}
     - {role: hermes_agent, tags: [hermes_agent]}
+    - {role: wiki, tags: [wiki]}
+    - {role: fabric, tags: [fabric]}

@@ -17,6 +17,7 @@ from tests.sites import eventually
 from tests.standins.model import script
 
 TOKENS = {"health": "admin-token", "hermes": "agent-token", "laptop": "laptop-token"}
+TOKENS |= {"hermes.memory": "memory-token", "hermes.operator": "operator-token"}
 
 
 def post(url, body, token):

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import yaml
 
+from tests.standins.model import script
+
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 SUDO = ["sudo"] if os.geteuid() else []
@@ -66,6 +68,21 @@ class Operator:
 
     def healthy(self):
         return self.attempt("status").returncode == 0
+
+    def results(self, model, *calls):
+        """Run a turn in which a scripted model makes these calls, and return what it was told of each."""
+        marker = f"turn {len(model.requests)} done"
+        self("ask", script(*({"call": name, "with": arguments} for name, arguments in calls), {"say": marker}))
+        rows = [row["content"] for row in model.asked(marker)[-1].body["messages"] if row["role"] == "tool"]
+        replies = [json.JSONDecoder().raw_decode(row, row.find("{"))[0] for row in rows]
+        return [reply.get("structuredContent", reply) for reply in replies]
+
+    def recall(self, question):
+        """What the agent's Hindsight has on it."""
+        url = "127.0.0.1:8040/v1/default/banks/hermes/memories/recall"
+        line = f'. /var/lib/hermes/home/.env; curl -s --oauth2-bearer "$HINDSIGHT_API_KEY" --json @- {url}'
+        found = json.loads(self.on("hermes", line, json.dumps({"query": question})))
+        return " ".join(result["text"] for result in found.get("results", []))
 
     def configure(self, **settings):
         (self.folder / "group_vars").mkdir(exist_ok=True)

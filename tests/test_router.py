@@ -257,3 +257,22 @@ def test_running_streams_finish_when_the_router_is_stopped(serve):
         router.process.terminate()
         assert len(long.result()) == 8
     assert router.process.wait(5) == 0
+
+
+def test_memorys_work_waits_for_a_turn_to_end(tmp_path):
+    with ScriptedModel("a") as model, Router(tmp_path, brain_models={"a": {"url": model.url, "model": "a"}}) as router:
+        with ThreadPoolExecutor() as pool:
+            pool.submit(router.ask, chat(script({"silence": 1, "say": "first call"})))
+            eventually(lambda: model.asked("first call"), every=0.01)
+            background = pool.submit(router.ask, chat("in the background"), client="hermes.memory")
+            eventually(lambda: model.asked("first call")[0].ended, every=0.01)
+            router.ask(chat(script({"silence": 0.3, "say": "second call"})))
+        assert background.result()[0] == 200
+        assert model.asked("in the background")[0].started > model.asked("second call")[0].ended
+
+
+def test_an_agents_helper_may_choose_the_model_and_nothing_else(tmp_path):
+    with ScriptedModel("a") as model, Router(tmp_path, brain_models={"a": {"url": model.url, "model": "a"}}) as router:
+        asked = [("hermes.operator", "use"), ("hermes.operator", "pause"), ("hermes", "use")]
+        replies = [post(f"{router.root}/brain/{verb}", {"model": "a"}, TOKENS[client])[0] for client, verb in asked]
+        assert replies == [200, 403, 403]

@@ -63,12 +63,12 @@ def scan(folder: Path) -> dict[str, str]:
     return {name: stamp for name, stamp in stamps.items() if not re.search("[\ud800-\udfff]", name)}
 
 
-def load(folder: Path, name: str) -> Note | str:
-    """A note, or why it can't be read."""
+def load(folder: Path, file: str, name: str) -> Note | str:
+    """The note that goes by `name`, or why it can't be read."""
     try:
-        if (folder / name).stat().st_size > MAX_NOTE_BYTES:
+        if (folder / file).stat().st_size > MAX_NOTE_BYTES:
             return f"is over {MAX_NOTE_BYTES >> 20} MiB"
-        text = (folder / name).read_text(encoding="utf-8-sig")
+        text = (folder / file).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     except OSError as error:

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections import Counter
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,15 +24,18 @@ _TOO_LONG = re.compile(r"too large|too long|exceed|maximum context|larger than",
 T = TypeVar("T")
 
 
-async def refresh(index: Index, folder: Path, report: Report) -> int:
-    """Returns how many notes were new, changed or gone."""
-    found, known = await asyncio.to_thread(scan, folder), index.stamps()
+async def refresh(index: Index, folders: Mapping[str, Path], report: Report) -> int:
+    """`folders` are by the prefix that their notes' names get. Returns how many were new, changed or gone."""
+    found, files, known = {}, {}, index.stamps()
+    for prefix, folder in folders.items():
+        for name, stamp in (await asyncio.to_thread(scan, folder)).items():
+            found[prefix + name], files[prefix + name] = stamp, (folder, name)
     changed, gone = [name for name, stamp in found.items() if known.get(name) != stamp], known.keys() - found.keys()
     index.replace((name, None, None) for name in gone)
     for start in range(0, len(changed), NOTES_AT_ONCE):
         report(f"reading note {start + 1} of {len(changed)}")
         names = changed[start : start + NOTES_AT_ONCE]
-        index.replace(await asyncio.to_thread(list, ((name, found[name], load(folder, name)) for name in names)))
+        index.replace(await asyncio.to_thread(list, ((name, found[name], load(*files[name], name)) for name in names)))
     return len(changed) + len(gone)
 
 

@@ -17,6 +17,8 @@ from fieldkit_mcp.workbench import Workbench
 Count = Annotated[int, Field(ge=1, le=50)]
 DEPTH = 4
 """Each search goes this many times deeper than retrieve_k, so that what both half like can rise."""
+WIKI = "llm-wiki/"
+"""Begins the names of the caller's own wiki pages, and is their provenance."""
 _WITHOUT = {
     "embedder": "only the query's words were searched",
     "reranker": "the sources are in the search's own order",
@@ -53,15 +55,17 @@ async def ask_second_brain(
     from fieldkit_mcp.notes import retrieval
     from fieldkit_mcp.notes.index import Index
 
-    if not bench.notes:
+    folders = {"": bench.notes} if bench.notes else {}
+    folders |= {WIKI: bench.wiki} if bench.wiki and bench.wiki.is_dir() else {}
+    if not folders:
         raise Refusal("no notes are configured. Set fieldkit_notes in the site, or start fieldkit-mcp with --notes.")
-    if not bench.notes.is_dir() or not query.strip():
+    if (bench.notes and not bench.notes.is_dir()) or not query.strip():
         raise Refusal(f"the notes folder {bench.notes} is missing" if query.strip() else "the query is empty")
     among, down, text, cut = [name.strip().casefold() for name in provenance or []], dict[str, str](), None, False
-    name = f"notes-{hashlib.sha256(bytes(bench.notes)).hexdigest()[:12]}"
+    name = f"notes-{hashlib.sha256(f'{bench.notes} {bench.wiki}'.encode()).hexdigest()[:12]}"
     async with bench.turn("index", report):
         with closing(Index(bench.state / f"{name}.sqlite")) as index:
-            updated = await retrieval.refresh(index, bench.notes, report)
+            updated = await retrieval.refresh(index, folders, report)
             if among and (unknown := set(among) - set(known := index.provenances())):
                 raise Refusal(
                     f"no note has the provenance {min(unknown)!r}. There are: {', '.join(sorted(known)[:50])}"

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 from hermes_sidecars import systemd
 from hermes_sidecars.errors import Problem
@@ -16,22 +17,22 @@ WAIT_FOR_IDLE = 600
 TICK_LIMIT = 300
 
 
-def _state() -> dict[str, object]:
+def state() -> dict[str, Any]:
     """systemd calls the gateway ready long before it is. Its own file has the truth."""
-    state: dict[str, object] = read_json(HOME / "gateway_state.json", {})
-    return state if state.get("pid") == systemd.show(UNIT).pid else {"gateway_state": "starting"}
+    found: dict[str, Any] = read_json(HOME / "gateway_state.json", {})
+    return found if found.get("pid") == systemd.show(UNIT).pid else {"gateway_state": "starting"}
 
 
 def probe() -> str:
-    state = _state()
-    if state["gateway_state"] == "draining":
+    found = state()
+    if found["gateway_state"] == "draining":
         return "finishing its turns before a restart"
-    if state["gateway_state"] != "running":
-        raise Problem(f"the gateway is {state['gateway_state']}")
+    if found["gateway_state"] != "running":
+        raise Problem(f"the gateway is {found['gateway_state']}")
     ticks = [file.stat().st_mtime for file in (HOME / "cron/ticker_heartbeat", STARTED) if file.exists()]
     if (silence := time.time() - max(ticks)) > TICK_LIMIT:
         raise Problem(f"its scheduler hasn't ticked for {silence:.0f} s")
-    return f"running, with {state.get('active_agents', 0)} turns under way"
+    return f"running, with {found.get('active_agents', 0)} turns under way"
 
 
 def client_timeout() -> float:
@@ -47,12 +48,16 @@ def refresh() -> bool:
 
     While it does, it takes no new ones, so an idle moment is worth waiting for.
     """
-    state = _state()
+    found = state()
     written = (HOME / ".env").stat().st_mtime
-    if state["gateway_state"] != "running" or written <= STARTED.stat().st_mtime:
+    if found["gateway_state"] != "running" or written <= STARTED.stat().st_mtime:
         return False
-    if state.get("active_agents") and time.time() - written < WAIT_FOR_IDLE:
+    if found.get("active_agents") and time.time() - written < WAIT_FOR_IDLE:
         return False
+    restart()
+    return True
+
+
+def restart() -> None:
     run("systemctl", "reset-failed", UNIT)  # A restart that we ask for is no step towards the start limit.
     run("systemctl", "reload", "--no-block", UNIT)
-    return True

@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -24,6 +25,12 @@ def refuse_broken_config() -> None:
         sys.exit(FATAL_CONFIG)
 
 
+def load_secrets(home: str) -> None:
+    from hermes_cli.env_loader import load_hermes_dotenv
+
+    load_hermes_dotenv(hermes_home=home)
+
+
 def stay_offline() -> None:
     """Hermes has no setting for these fetches: catalogues of cloud models, and its own newest version."""
     from agent import model_metadata, models_dev
@@ -38,6 +45,14 @@ def await_tools() -> None:
     from tools.mcp_tool import discover_mcp_tools
 
     discover_mcp_tools()
+
+
+def forget() -> None:
+    """Neither recall nor retain: an answer from memory would prove nothing to the gate."""
+    import plugins.memory
+
+    os.environ["HERMES_FORGETFUL"] = "1"
+    plugins.memory.load_memory_provider = lambda *_, **__: None
 
 
 def turn() -> None:
@@ -56,10 +71,20 @@ def turn() -> None:
 
 def main() -> None:
     refuse_broken_config()
+    if sys.argv[1:] == ["--jobs"]:
+        load_secrets(os.environ["HERMES_HOME"])
+        runpy.run_path(str(Path(__file__).with_name("jobs.py")), run_name="__main__")
+        return
+    home = os.environ["HERMES_HOME"]
     from hermes_cli import main as hermes
 
+    if os.environ["HERMES_HOME"] != home:  # That import has moved to a profile, which has no secrets of its own.
+        refuse_broken_config()
+        load_secrets(home)
     stay_offline()
-    if sys.argv[1:] == ["--turn"]:
+    if sys.argv[1:2] == ["--turn"]:
+        if "--forgetful" in sys.argv:
+            forget()
         turn()
         hermes._cleanup_oneshot_runtime()
         hermes._exit_after_oneshot(0)

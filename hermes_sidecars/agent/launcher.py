@@ -12,6 +12,8 @@ from hermes_sidecars.files import read_json
 CONFIG = Path("/etc/hermes-homelab/hermes.json")
 USER = "hermes"
 _KEPT = re.compile("TERM|COLORTERM|LC_.*|INVOCATION_ID")
+_A_WORKERS = re.compile("HERMES_(KANBAN_.*|PROFILE|TENANT)|TERMINAL_(MAX_FOREGROUND_)?TIMEOUT")
+"""What the gateway tells a Kanban worker. Not TERMINAL_CWD: that folder is closed to the shell."""
 _SETTING = "Change {} in the site's group_vars/all.yml, and run `hermesctl up`."
 _REFUSED = {
     "config set model": _SETTING.format("brain_models"),
@@ -24,6 +26,11 @@ _REFUSED = {
     **dict.fromkeys(
         ["mcp add", "mcp remove", "mcp rm", "mcp configure", "mcp install"], _SETTING.format("hermes_agent_mcp_servers")
     ),
+    **dict.fromkeys(
+        [f"profile {verb}" for verb in ("create", "delete", "rename", "import", "install", "use")],
+        _SETTING.format("hermes_agent_profiles"),
+    ),
+    **dict.fromkeys(["memory setup", "memory off"], _SETTING.format("memory_hindsight")),
     **dict.fromkeys(["tools enable", "tools disable"], _SETTING.format("hermes_agent_toolset")),
     **dict.fromkeys(["update", "uninstall"], "Hermes's version is pinned. Upgrade hermes-homelab instead."),
     **dict.fromkeys(
@@ -37,6 +44,7 @@ def refusal(arguments: list[str]) -> str | None:
     """Hermes refuses most of these too, but exits 0 and names no setting of ours."""
     if {"-h", "--help"} & set(arguments):
         return None
+    arguments = arguments[2:] if arguments[:1] in (["-p"], ["--profile"]) else arguments
     for length in 3, 2, 1:
         if advice := _REFUSED.get(" ".join(arguments[:length])):
             return f"`hermes {' '.join(arguments[: min(length, 2)])}` can't change a managed agent. {advice}"
@@ -56,7 +64,7 @@ def launch(arguments: list[str]) -> NoReturn:
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
     config = read_json(CONFIG)
-    kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name)}
+    kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name) or _A_WORKERS.fullmatch(name)}
     environment = {**kept, "HOME": user.pw_dir, "USER": USER, "LOGNAME": USER, **config["environment"]}
     os.chdir(user.pw_dir)
     os.umask(0o077)

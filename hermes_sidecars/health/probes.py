@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable
 from itertools import pairwise
 
-from hermes_sidecars import http
-from hermes_sidecars.agent import gateway
+from hermes_sidecars import http, systemd
+from hermes_sidecars.agent import gateway, platforms
+from hermes_sidecars.agent import jobs as cron
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 from hermes_sidecars.health.checks import age
@@ -119,7 +120,57 @@ def shell(user: str, key: str) -> str:
     return f"commands run as {user}"
 
 
+def recall(url: str, token: str) -> str:
+    try:
+        http.request(f"{url}/memories/recall", delivered.value(token), {"query": "health", "budget": "low"}, 15)
+    except Problem as problem:
+        if "Bank 'hermes' not found" not in str(problem):
+            raise Problem(f"{problem}. Turns go on without it") from None
+        return "Hindsight answers, and has nothing to remember yet"
+    return "Hindsight recalls"
+
+
+def retention(url: str, token: str) -> str:
+    """Hindsight takes a turn at once, and may fail to store it later."""
+    try:
+        operations = http.request(f"{url}/operations?type=retain&limit=20", delivered.value(token))["operations"]
+    except Problem:
+        return "nothing to tell"  # The recall's check says why.
+    ended = [operation for operation in operations if operation["status"] in ("completed", "failed")]
+    if ended and ended[0]["status"] == "failed":
+        raise Problem(f"the last turn wasn't stored: {delivered.mask(ended[0]['error_message'])[:300]}")
+    return f"{'the last turn was stored' if ended else 'none stored yet'}, and {len(operations) - len(ended)} wait"
+
+
+def jobs() -> str:
+    declared, stored = read_json(cron.DECLARED), cron.stored()
+    for name, _, _ in cron.differences(declared, stored):
+        raise Problem(f"the job {name} differs from the settings. Run: hermesctl up")
+    return f"{len(declared)} declared, and {len(stored) - len(declared)} of the agent's own"
+
+
+def last_runs(units: list[str]) -> str:
+    for unit in (unit for unit in units if systemd.show(unit).active == "failed"):
+        raise Problem(f"{unit} failed when it last ran. See: hermesctl logs HOST {unit}")
+    return "no run of its timers has failed"
+
+
 PROBES: dict[str, Callable[..., str]] = {
     probe.__name__: probe
-    for probe in (vault, secrets, models, loader, router, timeouts, completion, retrieval, tools, shell)
-} | {"gateway": gateway.probe}
+    for probe in (
+        vault,
+        secrets,
+        models,
+        loader,
+        router,
+        timeouts,
+        completion,
+        retrieval,
+        tools,
+        shell,
+        recall,
+        retention,
+        jobs,
+        last_runs,
+    )
+} | {"gateway": gateway.probe, "platform": platforms.probe}

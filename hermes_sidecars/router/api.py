@@ -13,6 +13,7 @@ from aiohttp.typedefs import Handler
 from hermes_sidecars.router import metrics, proof
 from hermes_sidecars.router.backends import Backend, Unreachable
 from hermes_sidecars.router.brain import HOLD_SHARE, Brain
+from hermes_sidecars.router.config import BACKGROUND
 from hermes_sidecars.router.relay import Cut, relay
 
 MAX_REQUEST_BYTES = 32 << 20
@@ -113,6 +114,9 @@ async def generate(request: web.Request) -> web.StreamResponse:
         raise Refused(400, "invalid_request", f"{needed} is missing, empty or of the wrong type.")
     if needed == "messages" and request["client"] in brain.config.agents:
         brain.prefix = proof.prefix_of(body) or brain.prefix
+    if request["client"].endswith(BACKGROUND):
+        await brain.traffic.lull(brain.config.timeouts["client"])
+        arrived = time.monotonic()
     name = body.get("model")
     while True:
         try:

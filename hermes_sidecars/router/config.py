@@ -12,6 +12,10 @@ ADMIN = "health"
 """The client that may move the alias. Only the router's own host has its token."""
 BROKER = ".broker"
 """Ends the name of a client that may raise and lower its own lane."""
+OPERATOR = ".operator"
+"""Ends the name of a client that may choose the model: an agent's root helper."""
+BACKGROUND = ".memory"
+"""Ends the name of a client that gives way to the others."""
 RESIDENT = "embedding", "reranker"
 
 

@@ -13,7 +13,10 @@ from hermes_sidecars.router import metrics
 from hermes_sidecars.router.api import BRAIN, Refused, json_object
 from hermes_sidecars.router.backends import Unit
 from hermes_sidecars.router.brain import Brain
-from hermes_sidecars.router.config import ADMIN, BROKER
+from hermes_sidecars.router.config import ADMIN, BROKER, OPERATOR
+
+_ALSO = {"raise": BROKER, "lower": BROKER, "use": OPERATOR, "auto": OPERATOR}
+"""Who besides the admin may use a verb."""
 
 
 async def show(request: web.Request) -> web.Response:
@@ -28,7 +31,7 @@ async def show(request: web.Request) -> web.Response:
 async def change(request: web.Request) -> web.Response:
     """Answers once the change is over. It goes on if the caller leaves."""
     client, verb = request["client"], request.match_info["verb"]
-    if client != ADMIN and not (client.endswith(BROKER) and verb in ("raise", "lower")):
+    if client != ADMIN and not (verb in _ALSO and client.endswith(_ALSO[verb])):
         raise Refused(403, "forbidden", "Only the operator may change the brain.")
     try:
         await asyncio.shield(_action(request.app[BRAIN], client, verb, await json_object(request)))

@@ -1,11 +1,14 @@
 """Requests under way, and the gate that holds new ones while the alias has no model."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 
 from hermes_sidecars.router.backends import Backend
+
+LULL = 2
 
 
 class Traffic:
@@ -13,6 +16,7 @@ class Traffic:
         self.running: Counter[tuple[str, str]] = Counter()
         self.begun: Counter[tuple[str, str]] = Counter()
         self.held = 0
+        self._last_end = 0.0
         self._open = asyncio.Event()
         self._ended = asyncio.Event()
         self._limit: tuple[asyncio.Timeout, float] | None = None
@@ -57,7 +61,15 @@ class Traffic:
             yield
         finally:
             self.running[backend.place] -= 1
+            self._last_end = time.monotonic()
             self._ended.set()
+
+    async def lull(self, seconds: float) -> None:
+        """Wait, for at most `seconds`, until nothing has run for longer than the gap between one turn's calls."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while self.running.total() or time.monotonic() - self._last_end < LULL:
+                    await asyncio.sleep(0.1)
 
     async def idle(self, backends: Iterable[Backend]) -> None:
         places = [backend.place for backend in backends]

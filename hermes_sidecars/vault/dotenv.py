@@ -3,11 +3,18 @@
 import re
 from collections.abc import Mapping
 
-OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN", "BROKER_TOKEN"
+OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN", "BROKER_TOKEN", "HINDSIGHT_API_KEY"
 MAX_VALUE_BYTES = 64 << 10
 # .env overrides the environment, and these would move the shell, the home or the interpreter.
 _RESERVED = re.compile(r"(HERMES_|TERMINAL_|LD_|PYTHON).*|PATH|HOME|USER|SHELL|TMPDIR")
 _CREDENTIAL = re.compile(r".*_(KEY|TOKEN|SECRET)")
+_ALLOWLIST = re.compile(r".*_(ALLOWED_USERS|ALLOW_ALL_USERS)")
+_SHAPES = {
+    "SLACK_BOT_TOKEN": (r"xoxb-[\w-]+", "the Bot User OAuth Token, which begins xoxb-"),
+    "SLACK_APP_TOKEN": (r"xapp-[\w-]+", "an app-level token, which begins xapp-"),
+    "TELEGRAM_BOT_TOKEN": (r"\d+:[\w-]+", "BotFather's token, like 123456:ABC"),
+    "API_SERVER_KEY": (r"\S{16,}", "16 characters or more, with no space. Try: openssl rand -hex 32"),
+}
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})
 
 
@@ -16,6 +23,8 @@ def refusal_of_name(name: str) -> str | None:
         return "isn't a variable's name. Use capitals, digits and underscores, like SLACK_BOT_TOKEN"
     if name in OUR_NAMES or _RESERVED.fullmatch(name):
         return "is reserved for Hermes's own setup. Choose another name"
+    if _ALLOWLIST.fullmatch(name):
+        return "would replace the users of hermes_agent_platforms. List them there"
     return None
 
 
@@ -28,6 +37,8 @@ def refusal_of_value(name: str, value: str) -> str | None:
         return "has a NUL byte, which no environment can hold. If it is UTF-16, save it as UTF-8"
     if _CREDENTIAL.fullmatch(name) and not value.isascii():
         return "has characters outside ASCII, which Hermes strips from a _KEY, _TOKEN or _SECRET. Copy it again"
+    if name in _SHAPES and not re.fullmatch(_SHAPES[name][0], value):
+        return f"is of the wrong kind. It must be {_SHAPES[name][1]}"
     return None
 
 

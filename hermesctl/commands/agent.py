@@ -34,7 +34,13 @@ def ask(site: Site, arguments: Namespace) -> int:
     text = sys.stdin.read(MAX_PROMPT_CHARACTERS + 1) if arguments.text == ["-"] else " ".join(arguments.text)
     if not text.strip() or len(text) > MAX_PROMPT_CHARACTERS:
         raise Problem(f"the question must have from 1 to {MAX_PROMPT_CHARACTERS} characters")
-    turn = _turn(site, _agent(site, arguments), text, "Ask the agent")
+    if arguments.fabric:
+        from hermesctl.commands import fabric
+
+        turns = [text] if arguments.text == ["-"] else arguments.text
+        fabric.converse(site, site.agent(arguments.host), turns, arguments.json)
+        return 0
+    turn = _turn(site, site.agent(arguments.host), text, "Ask the agent")
     if arguments.json:
         calls = [{"name": call.name, "outcome": call.outcome} for call in turn.run.calls]
         report = {"answer": turn.answer, "completed": turn.completed, "tool_calls": calls, "model": turn.model}
@@ -47,7 +53,7 @@ def ask(site: Site, arguments: Namespace) -> int:
 
 
 def chat(site: Site, arguments: Namespace) -> None:
-    ssh.hand_over(site, _agent(site, arguments), "hermes chat")
+    ssh.hand_over(site, site.agent(arguments.host), "hermes chat")
 
 
 def gate(site: Site, arguments: Namespace) -> int:
@@ -62,7 +68,7 @@ def gate(site: Site, arguments: Namespace) -> int:
         raise Problem("the site serves no GGUF of its own to measure. Name one on the GPU host with --gguf.")
     gguf = arguments.gguf or min(stored, key=lambda model: model.survey.weights).gguf
     question = GATE_QUESTION.format(gguf)
-    turn = _turn(site, _agent(site, arguments), question, "Ask the agent to measure a model")
+    turn = _turn(site, site.agent(arguments.host), question, "Ask the agent to measure a model", "--forgetful")
     failure = gate_failure(turn)
     if arguments.json:
         report = {"passed": not failure, "reliability": tool_call_reliability([turn.run]), "failure": failure}
@@ -91,15 +97,9 @@ def gate_failure(turn: Turn) -> str | None:
     return None
 
 
-def _agent(site: Site, arguments: Namespace) -> str:
-    if (host := arguments.host or site.host_in("agents")) not in site.hosts("agents"):
-        raise Problem(f"{host} is not an agent of this site. It has {', '.join(site.hosts('agents'))}.")
-    return str(host)
-
-
-def _turn(site: Site, host: str, text: str, title: str) -> Turn:
+def _turn(site: Site, host: str, text: str, title: str, *options: str) -> Turn:
     with step(title):
-        reply = ssh.ask(site, host, "hermes", "--turn", stdin=text)
+        reply = ssh.ask(site, host, "hermes", "--turn", *options, stdin=text)
     runs = agent_runs_from_hermes_sessions([reply["session"]] if reply["session"] else [])
     run = AgentRun(tuple(call for run in runs for call in run.calls), runs[-1].answer if runs else None)
     usage = reply["usage"]

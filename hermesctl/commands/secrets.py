@@ -11,7 +11,6 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
 from hermesctl import play, ssh, vault
 from hermesctl.settings.access import BRAIN_FOLDER, agent_folder
-from hermesctl.settings.agent import SECRETS
 from hermesctl.site import Site
 
 
@@ -26,9 +25,7 @@ def set_(site: Site, arguments: Namespace) -> None:
     site.host_in("agents")
     if why := dotenv.refusal_of_name(name):
         raise Problem(f"{name.partition('=')[0]!r} {why}. The value comes from standard input or a prompt.")
-    agents = [arguments.host] if arguments.host else list(site.hosts("agents"))
-    if not set(agents) <= site.hosts("agents").keys():
-        raise Problem(f"{arguments.host} is not an agent of this site. It has {', '.join(site.hosts('agents'))}.")
+    agents = [site.agent(arguments.host)] if arguments.host else list(site.hosts("agents"))
     readers = [reader for reader in _readers(site) if name in reader.names and arguments.host in (None, reader.host)]
     if len([reader for reader in readers if reader.folder != BRAIN_FOLDER] or (() if readers else agents)) > 1:
         raise Problem(f"each agent has its own secrets. Say whose this is, with --host: {', '.join(agents)}")
@@ -74,5 +71,5 @@ def as_typed(data: bytes) -> str:
 
 def _readers(site: Site) -> list[Reader]:
     plans = play.plans(site)
-    agents = [Reader(p.host, agent_folder(p.host), p.own.values[SECRETS]) for p in plans if "agents" in p.groups]
+    agents = [Reader(p.host, agent_folder(p.host), p.agent.secrets) for p in plans if p.agent]
     return [*agents, Reader(site.host_in("routers"), BRAIN_FOLDER, plans[0].brain.api_keys)]

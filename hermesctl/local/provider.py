@@ -67,7 +67,7 @@ def preflight(site: Site, plans: "list[Plan]") -> None:
         DOWNLOADS: sum(downloads.values()) + bool(new_guests and not image.location().exists()) * image.MEGABYTES * 1e6,
         SITES: len(new_guests) * image.MEGABYTES * 1e6,
     }
-    services = sum(GROUPS[group].memory for plan in plans for group in plan.groups)
+    services = sum(plan.services_memory for plan in plans)
     brain = sum(plan.brain.memory(plan.host) for plan in plans)
     say(
         f"This site will take {gigabytes(sum(disk.values()))} more disk, and {gigabytes(services + brain)} of memory, "

@@ -10,7 +10,7 @@ from typing import Any
 from hermes_sidecars.errors import Problem
 from hermesctl.groups import GROUPS
 from hermesctl.proxmox.cluster import TAG, Found, site_tag
-from hermesctl.settings import hosts
+from hermesctl.settings import hosts, platforms
 from hermesctl.settings.plan import Plan
 
 ANYWHERE = "0.0.0.0/0"
@@ -91,6 +91,8 @@ def _rules(plan: Plan, addresses: Mapping[str, str]) -> list[dict[str, Any]]:
     operators = plan.own.values["proxmox_ssh_from"]
     wanted = [("in", "tcp", 22, network) for network in operators]
     wanted += [("in", "tcp", plan.brain.ports["router"], network) for network in operators if "routers" in plan.groups]
+    if plan.agent and platforms.API in plan.own.values[platforms.KEY]:
+        wanted += [("in", "tcp", plan.brain.ports["api"], network) for network in operators]
     for flow in plan.flows:
         wanted += [("in", "tcp", flow.port, addresses[flow.client])] if flow.server == plan.host else []
         wanted += [("out", "tcp", flow.port, addresses[flow.server])] if flow.client == plan.host else []

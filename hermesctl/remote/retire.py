@@ -17,8 +17,7 @@ USERS = {  # By role: its users, and its data.
     "brain": (["llama"], None),
     "fieldkit": (["fieldkit"], "/var/lib/fieldkit"),
     "router": (["llm-router"], "/var/lib/llm-router"),
-    "broker": (["hermes-broker"], None),
-    "hermes_agent": (["hermes", "hermes-shell"], "/var/lib/hermes"),
+    "volume": (["hermes", "hermes-shell", "hermes-broker", "hermes-memory", "hermes-fabric"], "/var/lib/hermes"),
 }
 
 
@@ -26,7 +25,7 @@ def retire(how: list[str]) -> list[str]:
     """Always stops and disables the units. `how` may add remove, data and purge. Returns the roles."""
     ledgers = {file.stem: json.loads(file.read_bytes()) for file in (STATE / "managed").glob("*.json")}
     files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
-    if units := [file.name for file in files if file.parent == UNITS and file.exists()]:
+    if units := [file.name for file in files if file.parent == UNITS and file.exists() and "@" not in file.name]:
         _run("systemctl", "disable", "--now", *units)
     if "remove" in how:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:

@@ -98,6 +98,9 @@ def _parcels(release: Release) -> Iterator[tuple[str, Path]]:
         options = [*_target(release.architecture), "--no-deps", "--only-binary=:all:", "--format=pylock.toml"]
         packages = tomllib.loads(build.uv("pip", "compile", *options, release.pins))["packages"]
         wanted = [(wheel["url"], wheel["hashes"]["sha256"]) for package in packages for wheel in package["wheels"][-1:]]
+    elif release.hub:
+        yield from ((f"{release.name}/{name}", build.hub_file(release, name, CACHE / "hub")) for name in release.files)
+        return
     elif release.sdist:
         yield f"{release.name}.tar.gz", build.source_archive(release, CACHE)
         return

@@ -8,7 +8,7 @@ tokens/SERVICE/CLIENT   a client's token for one of our services, made on Vault'
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hermes_sidecars.router.config import ADMIN, BROKER
+from hermes_sidecars.router.config import ADMIN, BACKGROUND, BROKER, OPERATOR
 
 SERVICES = {"router": "routers", "fieldkit": "gpu_hosts"}
 HEALTH = ADMIN
@@ -24,7 +24,8 @@ def agent_folder(host: str) -> str:
 def vault_access(groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
     readers: dict[str, set[str]] = {host: set() for host in groups["all"]}
     for agent in groups["agents"]:
-        readers[agent] |= {f"{agent_folder(agent)}/*", *_agent_tokens(agent).values(), f"tokens/router/{agent}{BROKER}"}
+        readers[agent] |= {f"{agent_folder(agent)}/*", *_agent_tokens(agent).values()}
+        readers[agent] |= {f"tokens/router/{agent}{part}" for part in (BROKER, OPERATOR, BACKGROUND, ".fabric")}
     for host in groups["gpu_hosts"]:
         readers[host].add(f"tokens/router/{host}.fieldkit")
     for service, group in SERVICES.items():
@@ -48,4 +49,5 @@ def env_paths(names: Sequence[str], host: str) -> dict[str, str]:
 
 
 def _agent_tokens(host: str) -> dict[str, str]:
-    return {f"{service.upper()}_TOKEN": f"tokens/{service}/{host}" for service in (*SERVICES, "broker")}
+    tokens = {f"{service.upper()}_TOKEN": f"tokens/{service}/{host}" for service in (*SERVICES, "broker")}
+    return tokens | {"HINDSIGHT_API_KEY": f"tokens/memory/{host}"}

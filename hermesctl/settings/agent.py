@@ -14,6 +14,7 @@ CONFIG, SERVERS, SECRETS = "hermes_agent_config", "hermes_agent_mcp_servers", "h
 OUR_SERVERS = "fieldkit", "broker"
 OURS = {
     "skills.external_dirs": "Use hermes_agent_skills.",
+    "timezone": "Use hermes_agent_timezone.",
     "_config_version": "It follows the pinned Hermes.",
     "mcp_servers": f"Use {SERVERS}.",
     **dict.fromkeys(["model.default", "model.provider", "model.base_url", "model.api_key"], "Use brain_models."),
@@ -70,6 +71,10 @@ def check(settings: Mapping[str, Any]) -> None:
             _check_secrets(key, text, [*settings[SECRETS], *dotenv.OUR_NAMES])
 
 
+def looks_secret(name: str) -> bool:
+    return bool(_SECRET_KEY.search(name))
+
+
 def _check_keys(value: Any, known: Any, key: Key, unlisted: list[str]) -> None:
     if key[0] == CONFIG and spell(key[1:]) in OURS:
         raise Mistake(key, f"is set for you. {OURS[spell(key[1:])]}")
@@ -89,7 +94,7 @@ def _check_secrets(key: Key, text: str, declared: list[str]) -> None:
     for name in references:
         if name not in declared:
             raise Mistake(key, f"uses ${{{name}}}, which Hermes would send as it stands. Add {name} to {SECRETS}.")
-    if text and not references and _SECRET_KEY.search(str(key[-1])):
+    if text and not references and looks_secret(str(key[-1])):
         raise Mistake(key, f"holds a secret in the clear. Write ${{NAME}} there, and add NAME to {SECRETS}.")
 
 

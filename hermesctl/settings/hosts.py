@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hermesctl.settings import platforms
 from hermesctl.settings.brain import MODEL_PORTS, Brain
 from hermesctl.settings.mistakes import Mistake, show
 
@@ -85,6 +86,8 @@ def destinations(values: Mapping[str, Any], groups: Sequence[str], brain: Brain)
     ]
     for url in map(urllib.parse.urlsplit, urls):
         yield url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+    if "agents" in groups and any(platforms.PLATFORMS[name].hosts for name in values[platforms.KEY]):
+        yield "0.0.0.0/0", 443
     for entry in values["proxmox_egress"]:
         place, _, port = entry.rpartition(":")
         yield place, int(port)

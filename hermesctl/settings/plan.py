@@ -13,19 +13,20 @@ from ansible.errors import AnsibleError
 
 from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
-from hermesctl.groups import GROUPS
+from hermesctl.groups import GROUPS, HINDSIGHT_MEMORY
 from hermesctl.local import provider as local
 from hermesctl.settings import access, agent, documents, hosts, schema, skills, timeouts
 from hermesctl.settings.brain import Brain, brain_of
 from hermesctl.settings.mistakes import Key, Mistake
 from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES, Served
+from hermesctl.settings.standing import Agent
 from hermesctl.site import Site
 from hermesctl.store.releases import Release, releases
 
 HostVars = Mapping[str, Mapping[str, Any]]
 UNMET = Hardware("x86_64", "", 1 << 50, 0, [], [], False, 1 << 50)
 """Stands for a remote host's until `up` has reached it."""
-_OURS = "brain_|fieldkit_|hermes_agent_|proxmox_|host_"
+_OURS = "brain_|fieldkit_|hermes_agent_|proxmox_|host_|memory_|wiki_|fabric_"
 
 
 class Settings:
@@ -99,11 +100,19 @@ class Plan:
     @property
     def programs(self) -> dict[str, Release]:
         """By the name that roles use. llama.cpp comes in several builds."""
-        names = [name for group in self.groups for name in GROUPS[group].programs]
+        names = {name: name for group in self.groups for name in GROUPS[group].programs}
         return {
-            name: self.brain.llama(self.host) if name == "llama" else releases(self.architecture)[name]
-            for name in names
+            name: self.brain.llama(self.host) if name == "llama" else releases(self.architecture)[release]
+            for name, release in (names | (self.agent.programs if self.agent else {})).items()
         }
+
+    @property
+    def agent(self) -> Agent | None:
+        return Agent(self.host, self.own.values) if "agents" in self.groups else None
+
+    @property
+    def services_memory(self) -> float:
+        return sum(GROUPS[group].memory for group in self.groups) + HINDSIGHT_MEMORY * ("hindsight" in self.programs)
 
     @property
     def served(self) -> list[Served]:
@@ -142,12 +151,13 @@ class Plan:
             "router": f"http://{addresses[router]}:{ports['router']}/v1",
             "fieldkit": f"http://{addresses[gpus[0]]}:{ports['fieldkit']}/mcp" if gpus else None,
             "broker": f"http://127.0.0.1:{ports['broker']}/mcp",
+            "memory": f"http://127.0.0.1:{ports['memory']}",
         }
         folders = {str(folder): str(GUEST_FOLDERS / folder.name) for folder in self.brain.folders}
         folders |= {str(self.brain.notes): str(GUEST_NOTES)} if self.brain.notes else {}
         return {
             **self.own.values,
-            "mcp_servers": agent.mcp_servers(self.own.values, urls, self.brain.chain.client),
+            "agent": self.agent and self.agent.for_roles(self.survey(), urls, addresses[self.host]),
             "skills": self.skills,
             "neighbours": self.brain.neighbours(self.host),
             "brain": self.survey(),
@@ -156,7 +166,6 @@ class Plan:
             "models_address": listens_on.get(self.host),
             "access": access.vault_access(self.inventory),
             "router_keys": access.router_keys(self.brain.api_keys),
-            "env_paths": access.env_paths(self.own.values["hermes_agent_secrets"], self.host),
             "address": addresses[self.host],
             "ports": ports,
             "outside_vault": outside,
@@ -192,6 +201,7 @@ def plans_for(site: Site, wanted: list[str], hostvars: HostVars, inventory: dict
         own = settings[host]
         with own.blamed():
             agent.check(own.values)
+            Agent(host, own.values).check()
             given = skills.skills_of(own.values[skills.KEY], site.folder) if host in inventory["agents"] else {}
             timeouts.check_hermes_overrides(brain.chain, own.values[agent.CONFIG])
             for name, value in own.values.items():

@@ -65,7 +65,8 @@ def _conform(value: Any, spec: Spec, spots: Mapping[Key, Spot], key: Key) -> Any
             return conform(value, spec["options"], spots, key)
         if len(key) == 1 and (each := item_options(str(key[0]))):
             return {
-                name: _conform(v, {"type": "dict", "options": each}, spots, (*key, name)) for name, v in value.items()
+                name: _conform({} if v is None else v, {"type": "dict", "options": each}, spots, (*key, name))
+                for name, v in value.items()
             }
         return value
     if kind == "str":

@@ -31,6 +31,8 @@ def ensure(release: Release, parcels: Path | None = None) -> Path:
                 tuned.compile_into(draft, source)
             elif python:
                 _install_wheels(release, draft, python, parcels)
+            elif release.hub:
+                _copy_model(release, draft, parcels)
             elif release.sdist:
                 _unpack_source(release, draft, parcels)
             else:
@@ -51,10 +53,13 @@ def locate_sdist(requirement: str) -> tuple[str, str]:
     return sdist["url"], sdist["hashes"]["sha256"]
 
 
-def verify(file: Path, sha256: str) -> None:
+def digest(file: Path) -> str:
     with file.open("rb") as content:
-        found = hashlib.file_digest(content, "sha256").hexdigest()
-    if found != sha256:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def verify(file: Path, sha256: str) -> None:
+    if (found := digest(file)) != sha256:
         file.resolve().unlink()
         raise Problem(f"{file.name} has SHA256 {found}, not {sha256}. It was deleted; run this again to fetch it anew.")
 
@@ -84,6 +89,24 @@ def conda_errors(release: Release) -> Iterator[None]:
 def source_archive(release: Release, folder: Path) -> Path:
     requirement, sha256 = release.pins.read_text().split()
     return download(locate_sdist(requirement)[0], sha256, folder)
+
+
+def hub_file(release: Release, name: str, cache: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+
+    repository, _, revision = release.hub.partition("@")
+    try:
+        return Path(hf_hub_download(repository, name, revision=revision, cache_dir=cache))
+    except Exception as error:  # The hub's errors share no base class with its transport's.
+        raise Problem(f"could not download {name} of {repository}: {error}") from None
+
+
+def _copy_model(release: Release, draft: Path, parcels: Path | None) -> None:
+    for name, sha256 in map(str.split, release.pins.read_text().splitlines()):
+        file = parcels / release.name / name if parcels else hub_file(release, name, DOWNLOADS / "hub")
+        verify(file, sha256)
+        (draft / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, draft / name)
 
 
 def _install_wheels(release: Release, draft: Path, python: Path, parcels: Path | None) -> None:

@@ -6,6 +6,7 @@ Most keys come from Hermes's defaults. UNDEFAULTED lists those that its source r
 import json
 from typing import Any
 
+import toolsets
 from hermes_cli import config
 
 UNDEFAULTED = {
@@ -45,7 +46,11 @@ def main() -> None:
     keys["display"]["platforms"] = keys["moa"]["presets"] = keys["platform_toolsets"] = "mapping"
     tools = {"include": "list", "exclude": "list", "resources": "bool", "prompts": "bool"}
     server = {**dict.fromkeys(MCP_SERVER.split(), "any"), "tools": tools}
-    print(json.dumps({"config": keys, "mcp_server": server}, indent=1, sort_keys=True))
+    print(
+        json.dumps(
+            {"config": keys, "mcp_server": server, "toolsets": sorted(toolsets.TOOLSETS)}, indent=1, sort_keys=True
+        )
+    )
 
 
 if __name__ == "__main__":

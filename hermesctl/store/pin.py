@@ -1,9 +1,10 @@
 """`./run pin [NAME…]`: resolve what pins/releases.toml and pyproject.toml ask for into versions and hashes."""
 
 import sys
+import tempfile
 
 from hermes_sidecars.errors import exit_with
-from hermesctl.paths import PINS, SHARE
+from hermesctl.paths import PINS, SHARE, USER_CACHE
 from hermesctl.store import build, conda
 from hermesctl.store.releases import Release, releases
 
@@ -16,8 +17,13 @@ def _wheels(*arguments: str, python: str = "3.13", stdin: str = "") -> str:
 def _resolve(release: Release) -> str:
     if release.sdist:
         return f"{release.sdist} {build.locate_sdist(release.sdist)[1]}\n"
+    if release.hub:
+        files = {name: build.hub_file(release, name, USER_CACHE / "downloads/hub") for name in release.files}
+        return "".join(f"{name} {build.digest(file)}\n" for name, file in files.items())
     if release.pypi:
-        return _wheels("-", stdin="\n".join(release.pypi))
+        with tempfile.NamedTemporaryFile("w", buffering=1) as excludes:
+            print(*release.without, sep="\n", file=excludes)
+            return _wheels("-", f"--excludes={excludes.name}", stdin="\n".join(release.pypi))
     return conda.solve(release.conda, release.cuda)
 
 

@@ -21,7 +21,10 @@ class Release:
     megabytes: int
     conda: Sequence[str] = ()
     pypi: Sequence[str] = ()
+    without: Sequence[str] = ()
     code: Sequence[str] = ()
+    hub: str = ""
+    files: Sequence[str] = ()
     sdist: str = ""
     folder: str = ""
     cuda: str = ""

@@ -10,7 +10,9 @@ from typing import Any
 import yaml
 from ansible import constants
 from ansible.plugins.action import ActionBase
+from ansible.plugins.filter.core import flatten
 from ansible.template import trust_as_template
+from ansible.utils.vars import merge_hash
 
 from hermes_sidecars.files import locked
 from hermes_sidecars.health.checks import DECLARED
@@ -23,8 +25,15 @@ INCLUDES = SHARE / "playbooks/templates"
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
         arguments = json.loads(json.dumps(self._task.args))
-        role, units = task_vars["role_name"], arguments.get("units", [])
-        entries, checks = ([e for e in arguments.get(key, []) if e.pop("when", True)] for key in ("files", "checks"))
+        role, seen = task_vars["role_name"], task_vars["observed"]
+        if not arguments.get("when", True):
+            if role not in seen["ledgers"]:
+                return {"changed": False}
+            arguments = {}
+        units = arguments.get("units", [])
+        entries, checks = (
+            [e for e in flatten(arguments.get(k, [])) if e.pop("when", True)] for k in ("files", "checks")
+        )
         if checks:
             entries.append({"dest": str(DECLARED / f"{role}.json"), "data": checks})
         files = [file for entry in entries for file in self._render(entry, task_vars)]
@@ -34,7 +43,6 @@ class ActionModule(ActionBase):
             "units": units,
             "owed": [],
         }
-        seen = task_vars["observed"]
         if (
             seen["ledgers"].get(role) == ledger
             and all(seen["paths"][file["dest"]] == file["state"] for file in files)
@@ -67,15 +75,16 @@ class ActionModule(ActionBase):
             if entry.get("copy"):
                 yield from _copies(file, each[name])
                 continue
+            data = merge_hash(entry["data"], item) if "data" in entry and item else entry.get("data")
             if "template" in entry:
                 source = trust_as_template(Path(self._find_needle("templates", entry["template"])).read_text())
                 variables = task_vars | {"item_name": name, "item": item}
                 templar = self._templar.copy_with_new_env(available_variables=variables, searchpath=[str(INCLUDES)])
                 file["content"] = templar.template(source, escape_backslashes=False)
             elif "data" in entry and file["dest"].endswith(".yaml"):
-                file["content"] = yaml.safe_dump(entry["data"], allow_unicode=True)
+                file["content"] = yaml.safe_dump(data, allow_unicode=True)
             elif "data" in entry:
-                file["content"] = json.dumps(entry["data"], indent=2, sort_keys=True) + "\n"
+                file["content"] = json.dumps(data, indent=2, sort_keys=True) + "\n"
             elif "src" in entry:
                 file["content"] = Path(self._find_needle("files", entry["src"])).read_text()
             elif "content" in entry:

@@ -60,7 +60,7 @@ def unit_faults(names: Iterable[str]) -> dict[str, list[str]]:
 
 def failed_checks(*options: str) -> list[dict[str, Any]]:
     try:
-        result = subprocess.run([HOST_COMMAND, "check", *options], capture_output=True, text=True)
+        result = subprocess.run([HOST_COMMAND, "check", "--own", *options], capture_output=True, text=True)
         return [check for check in json.loads(result.stdout) if not check["ok"]]
     except (OSError, ValueError) as error:
         return [{"role": "host", "name": "hermes-host", "detail": f"it doesn't run: {error}"}]

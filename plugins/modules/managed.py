@@ -18,7 +18,7 @@ module: managed
 short_description: A role's files, units and checks
 description:
   - Files that the role once wrote and no longer lists are removed, and their units stopped. Folders never are.
-  - A file or a check whose C(when) is false is left out.
+  - A file or a check whose C(when) is false is left out. If the task's own C(when) option is, all is removed.
   - Restarts happen here and not in handlers, so that an interrupted run can't forget them.
 options:
   files:
@@ -32,12 +32,15 @@ options:
       - C(validate) is a command that must accept the new file, at C(%s), before it replaces the old one.
       - C(restart) or C(reload) names the unit that reads it. A unit file restarts its own unit.
       - C(each) makes a file per item of a list or mapping. Its name is C(%n) here and C(item_name) in the template.
+        A mapping's item is merged over C(data).
       - With C(copy), each item maps names inside the folder C(dest) to the controller's files, copied byte for byte.
   units: {type: list, elements: str, description: Units to keep enabled and running.}
   checks:
     type: list
     elements: dict
-    description: The role's health checks. Where one fails with nothing else changed, its C(unit) is restarted.
+    description:
+      - The role's health checks. Where one fails with nothing else changed, its C(unit) is restarted.
+      - A failure with C(drift) is a difference from the settings. One with C(outside) is for C(status) alone.
   rolling: {type: bool, description: "Change hosts that have the role already one at a time, and stop at a failure."}
   patience: {type: int, default: 60, description: Seconds that the checks may take to pass after a change.}
 """
@@ -112,7 +115,7 @@ class Transaction:
             self.actions += [
                 (verb, self.differing[path][verb]) for verb in ("restart", "reload") if verb in self.differing[path]
             ]
-            if path.parent == UNITS:
+            if path.parent == UNITS and "@" not in path.name:
                 self.actions.append(("restart" if path.name in wanted["units"] else "try-restart", path.name))
 
     def refuse_foreign(self, files: list[File]) -> None:
@@ -266,6 +269,8 @@ def main() -> None:
                     work.apply()
                 else:
                     changes = work.repair()
+            elif not changes:
+                changes = [check["detail"] for check in failed_checks(f"--role={work.role}") if check.get("drift")]
         except (Failure, OSError, LookupError) as failure:
             module.fail_json(msg=str(failure))
     module.exit_json(changed=bool(changes), changes=changes, diff=diffs)

@@ -36,6 +36,7 @@ def site(cluster, guests, box, granite, tmp_path_factory):
         "proxmox_storage": "local-zfs",
         "proxmox_replicate_to": "pve2",
         "proxmox_vlan": 30,
+        "memory_hindsight": False,
         "brain_models": {"quick": {"source": str(granite)}},
     }
     operator.change = lambda **changes: (settings.update(changes), operator.configure(**settings))

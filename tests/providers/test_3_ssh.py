@@ -13,7 +13,7 @@ from hermesctl.store.releases import releases
 from tests.clients import over_http
 from tests.programs import Ollama
 from tests.sites import ROOT, Operator, eventually, free_port
-from tests.standins.proxmox.cluster import certificate
+from tests.standins.internet import certificate
 
 READ_AS_HOST = """
 from hermes_sidecars.vault import sync
@@ -26,7 +26,7 @@ with sync.logged_in() as session:
 def vault(guests, granite, tmp_path_factory):
     """With the documented policy for the operator, and mounts of its own naming."""
     folder, address = tmp_path_factory.mktemp("vault"), f"{guests.network}.1:{free_port()}"
-    ca, key = certificate(folder / "ca.pem", address.partition(":")[0])
+    ca, key = certificate(folder / "ca.pem", f"IP:{guests.network}.1")
     listener = {"tcp": {"address": address, "tls_cert_file": str(ca), "tls_key_file": str(key)}}
     (folder / "server.json").write_text(
         json.dumps({"storage": {"inmem": {}}, "listener": listener, "disable_mlock": True})
@@ -70,7 +70,7 @@ def site(guests, box, vault, granite, tmp_path_factory):
     )
     operator = Operator(tmp_path_factory.mktemp("site"), env=box.env | {"VAULT_TOKEN": vault.operator})
     operator("init", "--provider", "ssh")
-    agents = {"deb": box.login, "ubu": ubuntu.login | {"ansible_user": "me"}}
+    agents = {"deb": box.login | {"memory_hindsight": False}, "ubu": ubuntu.login | {"ansible_user": "me"}}
     groups = {"agents": {"hosts": agents}, "gpu_hosts": {"hosts": {"deb": None}}, "routers": {"hosts": {"ubu": None}}}
     (operator.folder / "hosts.yml").write_text(yaml.safe_dump(groups))
     ollama = Ollama(tmp_path_factory.mktemp("ollama"), f"{guests.network}.1")

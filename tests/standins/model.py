@@ -6,6 +6,7 @@ with its llama.cpp units. Like them, it refuses an unknown model and a wrong key
 
 import asyncio
 import json
+import re
 import time
 from dataclasses import dataclass, field
 
@@ -19,6 +20,12 @@ def script(*steps):
     `silence` (seconds before the first byte), `pace` (between words) and `cut` (close, done or abort).
     A call is made again while its tool says that it is still running."""
     return "SCRIPT " + json.dumps(steps)
+
+
+def _extracted(text):
+    unknown = dict.fromkeys(["when", "where", "who", "why"], "N/A")
+    facts = [{"what": what, "fact_type": "world", **unknown} for what in re.findall(r"FACT: ([^.]+\.)", text)]
+    return {"facts": facts, "creates": [], "updates": [], "deletes": []}
 
 
 @dataclass
@@ -35,6 +42,10 @@ class ScriptedModel(Server):
         self.room, self.load_seconds = room, load_seconds
         self.loaded, self.most_loaded, self.unloaded_while_busy = set(), 0, False
         self.no_tools, self.requests, self.lag = set(), [], {}
+        self.standing = {}
+        """Scripts for the prompts that Hermes writes itself, by how they begin."""
+        self.extractions = []
+        """Hindsight's requests, which are kept apart. A fact is the sentence after FACT:."""
 
     @property
     def url(self):
@@ -117,6 +128,9 @@ class ScriptedModel(Server):
         self._admit(request, body["model"])
         if self.kind == "ollama":
             await self._load(body["model"])
+        if "response_format" in body and "facts" in json.dumps(body).lower():
+            self.extractions.append(Request(body))
+            return await self._whole(body, {"say": json.dumps(_extracted(body["messages"][-1]["content"]))})
         self.requests.append(record := Request(body))
         try:
             step = self._step(body)
@@ -131,7 +145,9 @@ class ScriptedModel(Server):
     def _step(self, body):
         messages = body.get("messages", [])
         for index, message in reversed(list(enumerate(messages))):
-            _, found, steps = str(message.get("content")).partition("SCRIPT ")
+            text = str(message.get("content"))
+            text = next((script(*steps) for start, steps in self.standing.items() if text.startswith(start)), text)
+            _, found, steps = text.partition("Notes from earlier conversations")[0].partition("SCRIPT ")
             if found and message["role"] == "user":
                 steps, _ = json.JSONDecoder().raw_decode(steps)
                 unfinished = (m["role"] == "tool" and "Still running" in m["content"] for m in messages[index:])

@@ -42,13 +42,9 @@ def router(site):
 @pytest.fixture(scope="session")
 def in_hermes(site):
     """Run Python in Hermes's own environment, as the gateway's user."""
-    python = site.on(
-        "hermes", "echo /opt/hermes-homelab/$(grep -o 'hermes-[0-9a-f]\\{12\\}' /etc/hermes-homelab/hermes.json)"
-    )
+    python = "$(grep -o '/opt/.*/python' /etc/hermes-homelab/hermes.json)"
     environment = "HERMES_HOME=/var/lib/hermes/home HERMES_MANAGED=test"
-    return lambda code: site.on(
-        "hermes", f"cd /; runuser -u hermes -- env {environment} {python}/bin/python -I -", code
-    )
+    return lambda code: site.on("hermes", f"cd /; runuser -u hermes -- env {environment} {python} -I -", code)
 
 
 @pytest.fixture(scope="module")

@@ -1,14 +1,3 @@
-- name: Add the broker's user
-  ansible.builtin.user:
-    name: hermes-broker
-    uid: "{{ omit if site.host_provider == 'ssh' else 2012 }}"
-    system: true
-    comment: hermes-homelab
-    home: /nonexistent
-    create_home: false
-    shell: /usr/sbin/nologin
-  when: "'hermes-broker' not in observed.users"
-
 - name: Run the broker
   managed:
     files:
@@ -24,6 +13,14 @@
           group: hermes-broker
           paths: {key: "tokens/router/{{ inventory_hostname }}.broker"}
         restart: hermes-secrets.service
+      - dest: /etc/hermes-homelab/broker.json
+        data:
+          listen: 127.0.0.1:{{ site.ports.broker }}
+          tokens: /var/lib/hermes-homelab/tokens/broker.json
+          router: "{{ site.urls.router }}"
+          router_key: /var/lib/hermes-homelab/tokens/broker-router.key
+          ingest_urls: "{{ site.wiki_ingest_urls }}"
+        restart: hermes-broker.service
       - {dest: /etc/systemd/system/hermes-broker.service, template: hermes-broker.service.j2}
     units: [hermes-broker.service]
     checks:

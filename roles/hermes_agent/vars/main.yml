@@ -1,9 +1,11 @@
 hermes_agent_home: /var/lib/hermes/home
 hermes_agent_shell_key: /etc/hermes-homelab/shell-key
 hermes_agent_skills_folder: /etc/hermes-homelab/skills
-hermes_agent_lean: "{{ site.hermes_agent_toolset == 'lean' or (site.hermes_agent_toolset == 'auto' and site.brain.starter) }}"
+hermes_agent_homes: "{{ [hermes_agent_home] | product(site.agent.homes) | map('join') | list }}"
+hermes_agent_its_folders: "{{ hermes_agent_homes | product(['/cron', '/sessions', '/logs', '/memories']) | map('join') | list }}"
+hermes_agent_our_folders: "{{ hermes_agent_homes | product(['/hindsight', '/plugins', '/profiles']) | map('join') | list }}"
 
-hermes_agent_environment: "{{ hermes_agent_base_environment | combine(site.brain.hermes_environment) }}"
+hermes_agent_environment: "{{ hermes_agent_base_environment | combine(site.brain.hermes_environment, site.agent.environment) }}"
 hermes_agent_base_environment:
   HERMES_HOME: "{{ hermes_agent_home }}"
   HERMES_MANAGED: hermes-homelab
@@ -29,44 +31,58 @@ hermes_agent_base_config:
     ssh_user: hermes-shell
     ssh_key: "{{ hermes_agent_shell_key }}"
     # No cwd: told of the shell's home, Hermes would look there itself, and read whatever the shell had linked to.
-  mcp_servers: "{{ site.mcp_servers }}"
   mcp_discovery_timeout: 30
   skills:
     external_dirs: ["{{ hermes_agent_skills_folder }}"]
   gateway:
     respawn_storm: {max_starts: 0} # systemd limits the rate.
-  # Each of these downloads something while the agent runs.
-  security: {tirith_enabled: false, allow_lazy_installs: false}
-  model_catalog: {enabled: false}
-  lsp: {enabled: false}
+  memory:
+    provider: "{{ 'hindsight' if site.memory_hindsight else '' }}"
+  plugins:
+    enabled: "{{ ['operations'] + ['recall'] * site.memory_hindsight }}"
   # Hermes would try to record each of these in this file.
   onboarding:
     seen: {busy_input_prompt: true, tool_progress_prompt: true, openclaw_residue_cleanup: true, profile_build_offered: true}
 
+# Each of these downloads something while the agent runs.
+hermes_agent_offline_config:
+  security: {tirith_enabled: false, allow_lazy_installs: false}
+  model_catalog: {enabled: false}
+  lsp: {enabled: false}
+
+hermes_agent_hindsight:
+  mode: local_external # Its default is a cloud service.
+  api_url: "{{ site.urls.memory }}"
+  bank_id: hermes
+  timeout: "{{ site.brain.timeouts.client }}"
+  memory_mode: "{{ 'context' if site.agent.lean else 'hybrid' }}"
+  auto_recall: false # The recall plugin does.
+  recall_types: [observation, world, experience]
+  recall_max_tokens: "{{ 256 if site.agent.lean else 2048 }}"
+
 # Hermes's full prompt is 11,000 tokens, which a CPU reads for minutes and a small model can't follow.
-hermes_agent_lean_config:
-  platform_toolsets:
-    cli: &lean "{{ site.mcp_servers | reject('eq', 'broker') | list or ['clarify'] }}"
-    cron: *lean
+hermes_agent_lean_config: "{{ hermes_agent_less if site.agent.lean else {} }}"
+hermes_agent_less:
   auxiliary:
     title_generation: {enabled: false}
   agent: {task_completion_guidance: false, parallel_tool_call_guidance: false, environment_probe: false}
-  # Without examples, the starter tends to quote its arguments, and llama.cpp then passes on none.
-  platform_hints:
-    cli: &examples
-      replace: |-
-        Reply in plain text.
+  platform_hints: "{{ dict((['fabric'] + site.agent.config.platform_toolsets | list) | product([hermes_agent_examples])) }}"
 
-        In a tool call, "arguments" is a JSON object, never a string:
-        <tool_call>
-        {"name": "get_weather", "arguments": {"city": "Oslo"}}
-        </tool_call>
-        <tool_call>
-        {"name": "read_file", "arguments": {"path": "/tmp/notes.txt"}}
-        </tool_call>
-    cron: *examples
+# Without examples, the starter tends to quote its arguments, and llama.cpp then passes on none.
+hermes_agent_examples:
+  replace: |-
+    Reply in plain text.
+
+    In a tool call, "arguments" is a JSON object, never a string:
+    <tool_call>
+    {"name": "get_weather", "arguments": {"city": "Oslo"}}
+    </tool_call>
+    <tool_call>
+    {"name": "read_file", "arguments": {"path": "/tmp/notes.txt"}}
+    </tool_call>
 
 hermes_agent_whole_config: >-
   {{ hermes_agent_base_config
-     | combine(site.brain.hermes_config, hermes_agent_lean_config if hermes_agent_lean else {}, recursive=true)
-     | combine(site.hermes_agent_config, recursive=true) }}
+     | combine(hermes_agent_offline_config, site.brain.hermes_config, site.agent.config, hermes_agent_lean_config, recursive=true)
+     | combine(site.hermes_agent_config, recursive=true)
+     | combine({'plugins': hermes_agent_base_config.plugins}, recursive=true, list_merge='append_rp') }}

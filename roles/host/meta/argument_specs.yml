@@ -27,3 +27,5 @@ argument_specs:
           fieldkit: {type: int, default: 8010, description: fieldkit.}
           loader: {type: int, default: 8020, description: What starts and stops models for the router.}
           broker: {type: int, default: 8030, description: "The broker, on loopback."}
+          memory: {type: int, default: 8040, description: "Hindsight, on loopback."}
+          api: {type: int, default: 8742, description: Hermes's API server.}

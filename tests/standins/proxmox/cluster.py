@@ -8,12 +8,12 @@ import asyncio
 import copy
 import platform
 import ssl
-import subprocess
 import sys
 
 from aiohttp import web
 
 from tests.sites import ROOT
+from tests.standins.internet import certificate
 from tests.standins.server import Server
 
 TOKEN = "hermes@pve!site=0b5e55ed-5ec2-4e70-8a11-0123456789ab"
@@ -49,7 +49,7 @@ class Cluster(Server):
         self.things = {kind: {} for kind in NEEDS}
         self.strangers, self.created = {100}, 0
         self.ca, self.tls = folder / "pve.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.tls.load_cert_chain(*certificate(self.ca, "127.0.0.1"))
+        self.tls.load_cert_chain(*certificate(self.ca, "IP:127.0.0.1"))
         plugin = (
             folder / f"mirror/HOST/bpg/proxmox/0.111.1/linux_{'amd64' if platform.machine() == 'x86_64' else 'arm64'}"
         )
@@ -255,18 +255,3 @@ class Cluster(Server):
             ]
             chains.append(f"chain {hook} {{ {'; '.join(lines)}; }};")
         return f"flush ruleset\ntable inet pve {{ {' '.join(chains)} }}\n"
-
-
-def certificate(file, address):
-    """Self-signed. Returns it with its key."""
-    subject = [
-        "-subj",
-        "/CN=test",
-        "-addext",
-        f"subjectAltName=IP:{address}",
-        "-addext",
-        "keyUsage=digitalSignature,keyCertSign",
-    ]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", file.with_suffix(".key")]
-    subprocess.run(["openssl", "req", "-x509", *subject, *key, "-out", file], check=True, capture_output=True)
-    return file, file.with_suffix(".key")

@@ -28,6 +28,7 @@ def model(site, notes, router):
         backend.settings = {
             "brain_models": {name: {"url": backend.url, "model": name, "api_key": "BOX_KEY"} for name in "ab"},
             "brain_timeout": f"{TIMEOUT}s",
+            "memory_hindsight": False,
             "hermes_agent_secrets": ["NOTES_TOKEN", "GITHUB_TOKEN", "AWKWARD"],
             "hermes_agent_mcp_servers": {
                 "notes": {"url": notes.url, "headers": {"Authorization": "Bearer ${NOTES_TOKEN}"}}
@@ -54,6 +55,11 @@ def cron_output(site, job):
 
 def test_models_that_left_the_settings_are_removed(model, gpu):
     assert gpu.run("pgrep llama-server || ls /etc/systemd/system/llama-*").failed
+
+
+def test_hindsight_switched_off_is_removed_and_its_data_stays(model, hermes):
+    assert hermes.run("pgrep -u hermes-memory || ls /etc/systemd/system/hindsight*").failed
+    assert hermes.file("/var/lib/hermes/hindsight/17/PG_VERSION").exists
 
 
 def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site, model):

@@ -38,6 +38,7 @@ def model(site, shelf, tmp_path_factory):
             },
             brain_model_folders=[str(shelf)],
             brain_timeout="20s",
+            memory_hindsight=False,
             hermes_agent_skills=[str(skill.parent)],
             hermes_agent_config={"agent": {"max_turns": 30}},
         )
@@ -45,32 +46,22 @@ def model(site, shelf, tmp_path_factory):
         yield backend
 
 
-def results(site, model, *calls):
-    """Run a turn that makes these calls, and return what the model was told of each."""
-    marker = f"turn {len(model.requests)} done"
-    site("ask", script(*({"call": name, "with": arguments} for name, arguments in calls), {"say": marker}))
-    rows = [row["content"] for row in model.asked(marker)[-1].body["messages"] if row["role"] == "tool"]
-    replies = [json.JSONDecoder().raw_decode(row, row.find("{"))[0] for row in rows]
-    return [reply.get("structuredContent", reply) for reply in replies]
-
-
 def test_hermes_loads_each_skill_unchanged_and_the_users_own_are_byte_for_byte(site, model):
-    names = ["spark-serve", "vertical-route", "quant-ladder"]
-    *ours, mine = results(site, model, *(("skill_view", {"name": name}) for name in [*names, "mine"]))
+    names = ["spark-serve", "vertical-route", "quant-ladder", "llm-wiki"]
+    *ours, mine = site.results(model, *(("skill_view", {"name": name}) for name in [*names, "mine"]))
     assert [view["content"] for view in ours] == [(ROOT / "files/skills" / n / "SKILL.md").read_text() for n in names]
     assert mine["description"] == "Count {{ spoons }}."
     assert all(name in model.requests[-1].body["messages"][0]["content"] for name in names)
     folder = "/etc/hermes-homelab/skills/mine"
     for name, data in OWN_SKILL.items():
         assert site.on("hermes", f"sha256sum < '{folder}/{name}'").split()[0] == hashlib.sha256(data).hexdigest()
-    assert results(site, model, ("terminal", {"command": f"{folder}/scripts/go"}))[0]["output"] == "gone"
+    assert site.results(model, ("terminal", {"command": f"{folder}/scripts/go"}))[0]["output"] == "gone"
     (model.skill / "assets/a picture %n.bin").unlink()
     assert "no longer wanted" in site("drift", code=2)
 
 
 def test_spark_serve_raises_one_lane_at_a_time_and_tears_it_down(site, model, gpu):
-    raised, second, answer = results(
-        site,
+    raised, second, answer = site.results(
         model,
         ("mcp__broker__raise_lane", {"model": "atlas", "minutes": 5}),
         ("mcp__broker__raise_lane", {"model": "lawyer"}),
@@ -78,13 +69,13 @@ def test_spark_serve_raises_one_lane_at_a_time_and_tears_it_down(site, model, gp
     )
     assert (raised["lane"], "one model at a time" in second["error"], bool(answer["answer"])) == ("atlas", True, True)
     assert gpu.service("llama-atlas").is_running
-    assert results(site, model, ("mcp__broker__lower_lane", {}))[0]["lane"] is None
+    assert site.results(model, ("mcp__broker__lower_lane", {}))[0]["lane"] is None
     assert gpu.run("pgrep llama-server").rc == 1
 
 
 def test_vertical_route_asks_the_expert_and_frees_its_memory(site, model, gpu):
     question = {"model": "atlas", "prompt": "What is the capital of France?"}
-    listed, answer = results(site, model, ("mcp__broker__list_models", {}), ("mcp__broker__ask_model", question))
+    listed, answer = site.results(model, ("mcp__broker__list_models", {}), ("mcp__broker__ask_model", question))
     assert {entry["name"]: entry["expertise"] for entry in listed["models"]} == {
         "a": None,
         "atlas": "geography",
@@ -98,7 +89,7 @@ def test_the_shell_cannot_use_the_broker(site, model):
     command = (
         "curl -so /dev/null -w '%{http_code}\\n' -d {} 127.0.0.1:8030/mcp; cat /var/lib/hermes-homelab/tokens/broker*"
     )
-    status, *refusals = results(site, model, ("terminal", {"command": command}))[0]["output"].splitlines()
+    status, *refusals = site.results(model, ("terminal", {"command": command}))[0]["output"].splitlines()
     assert (status, ["Permission denied" in line for line in refusals]) == ("401", [True, True])
 
 

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from tests.sites import BIN, ROOT, SUDO, Operator
+from tests.sites import BIN, ROOT, SUDO, Operator, eventually
 from tests.standins.model import ScriptedModel
 
 
@@ -29,7 +29,8 @@ def model(site):
     with ScriptedModel("a") as backend:
         site.configure(brain_models={"a": {"url": backend.url, "model": "a"}})
         site("up")
-        site("ask", "Remember the teapot")
+        site("ask", "FACT: The teapot is made of cast iron.")
+        eventually(lambda: "cast iron" in site.recall("What is the teapot made of?"))
         site("secret", "set", "KEPT", stdin="value")
         yield backend
 
@@ -63,7 +64,8 @@ def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_
     site("up")
     site("drift")
     assert kept(site)
-    assert site("ask", "Hello").strip() == "Hello from a."
+    assert site("ask", "Describe our teapot").strip() == "Hello from a."
+    assert "cast iron" in model.asked("Describe our teapot")[0].body["messages"][-1]["content"]
 
 
 def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path):
@@ -81,7 +83,7 @@ def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path
         for operator in git, wheel:
             operator("init")
             operator("up")
-        assert wheel.json("gate")["passed"]
+            assert operator.json("gate")["passed"]
         assert wheel.state["hosts"]["gpu"]["address"] != site.state["hosts"]["gpu"]["address"]
         neighbour = f"</dev/tcp/{site.state['hosts']['gpu']['address']}/22"
         assert wheel.attempt("ssh", "hermes", "--", f"timeout 1 bash -c '{neighbour}'").returncode == 124
