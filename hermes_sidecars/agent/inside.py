@@ -1,6 +1,7 @@
 """Start Hermes. This file runs as a script in Hermes's own environment, so it imports nothing of ours."""
 
 import contextlib
+import functools
 import io
 import json
 import os
@@ -55,6 +56,15 @@ def forget() -> None:
     plugins.memory.load_memory_provider = lambda *_, **__: None
 
 
+def follow(session: str) -> None:
+    """A one-shot turn has no option to go on from another."""
+    from hermes_state import SessionDB
+    from run_agent import AIAgent
+
+    history = SessionDB().get_messages_as_conversation(session)
+    AIAgent.run_conversation = functools.partialmethod(AIAgent.run_conversation, conversation_history=history)
+
+
 def turn() -> None:
     """One turn, as JSON. The prompt comes on standard input, since arguments show in `ps`."""
     from hermes_cli.oneshot import run_oneshot
@@ -85,6 +95,8 @@ def main() -> None:
     if sys.argv[1:2] == ["--turn"]:
         if "--forgetful" in sys.argv:
             forget()
+        if "--after" in sys.argv:
+            follow(sys.argv[-1])
         turn()
         hermes._cleanup_oneshot_runtime()
         hermes._exit_after_oneshot(0)

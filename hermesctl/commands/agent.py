@@ -19,7 +19,10 @@ GATE_QUESTION = (
     "Measure the throughput of {} and answer two questions. "
     "What is the prompt processing speed? What is the generation speed?"
 )
-GATE_FIGURES = "prompt_tokens_per_second", "generation_tokens_per_second"
+GATE_FIGURES = {
+    "prompt_tokens_per_second": "What was the prompt processing speed?",
+    "generation_tokens_per_second": "What was the generation speed?",
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Turn:
     completed: bool
     model: str | None
     run: AgentRun
+    session: str = ""
 
 
 def ask(site: Site, arguments: Namespace) -> int:
@@ -67,9 +71,14 @@ def gate(site: Site, arguments: Namespace) -> int:
     if not stored and not arguments.gguf:
         raise Problem("the site serves no GGUF of its own to measure. Name one on the GPU host with --gguf.")
     gguf = arguments.gguf or min(stored, key=lambda model: model.survey.weights).gguf
-    question = GATE_QUESTION.format(gguf)
-    turn = _turn(site, site.agent(arguments.host), question, "Ask the agent to measure a model", "--forgetful")
-    failure = gate_failure(turn)
+    host, questions = site.agent(arguments.host), [GATE_QUESTION.format(gguf)]
+    turn = _turn(site, host, questions[0], "Ask the agent to measure a model", "--forgetful")
+    if len(lacking := _unquoted(turn)) == 1:  # A small model often stops after the first figure.
+        questions.append(GATE_FIGURES[lacking[0]])
+        more = _turn(site, host, questions[1], "Ask for the other figure", "--forgetful", "--after", turn.session)
+        whole = AgentRun(tuple(dict.fromkeys(turn.run.calls + more.run.calls)), more.run.answer)
+        turn = Turn(f"{turn.answer}\n{more.answer}", more.completed, more.model, whole)
+    failure, question = gate_failure(turn), "\n".join(questions)
     if arguments.json:
         report = {"passed": not failure, "reliability": tool_call_reliability([turn.run]), "failure": failure}
         print(json.dumps({**report, "question": question, "answer": turn.answer}, indent=2))
@@ -84,17 +93,26 @@ def gate(site: Site, arguments: Namespace) -> int:
 
 def gate_failure(turn: Turn) -> str | None:
     """Why the session doesn't prove that the agent measured the model, if it doesn't."""
-    measured = [json.loads(call.result) for call in turn.run.calls if (call.name, call.outcome) == (GATE_TOOL, "ok")]
     if not turn.completed:
         return "the turn didn't complete"
     if any(call.outcome == "format_error" for call in turn.run.calls):
         return "a tool call was malformed"
-    if not measured:
+    if not _measured(turn):
         return "the session shows no successful call to measure_gguf_throughput"
-    quoted = {float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", turn.answer)}
-    if not any(all(quoted & {result[name], round(result[name])} for name in GATE_FIGURES) for result in measured):
-        return f"the answer lacks the measured {' and '.join(str(measured[-1][name]) for name in GATE_FIGURES)}"
+    if lacking := _unquoted(turn):
+        return f"the answer lacks the measured {' and '.join(str(_measured(turn)[-1][name]) for name in lacking)}"
     return None
+
+
+def _measured(turn: Turn) -> list[dict[str, float]]:
+    return [json.loads(call.result) for call in turn.run.calls if (call.name, call.outcome) == (GATE_TOOL, "ok")]
+
+
+def _unquoted(turn: Turn) -> list[str]:
+    """The figures that the answer leaves out, of the measurement that it quotes best."""
+    quoted = {float(number.replace(",", "")) for number in re.findall(r"\d+(?:,\d{3})*(?:\.\d+)?", turn.answer)}
+    gaps = ([name for name in GATE_FIGURES if not quoted & {m[name], round(m[name])}] for m in _measured(turn))
+    return min(gaps, key=len, default=[])
 
 
 def _turn(site: Site, host: str, text: str, title: str, *options: str) -> Turn:
@@ -104,4 +122,5 @@ def _turn(site: Site, host: str, text: str, title: str, *options: str) -> Turn:
     run = AgentRun(tuple(call for run in runs for call in run.calls), runs[-1].answer if runs else None)
     usage = reply["usage"]
     completed = bool(usage["completed"] and not usage["failed"] and reply["output"])
-    return Turn(reply["output"] or usage.get("failure") or "there was no answer", completed, usage["model"], run)
+    answer = reply["output"] or usage.get("failure") or "there was no answer"
+    return Turn(answer, completed, usage["model"], run, usage["session_id"] or "")

@@ -21,13 +21,18 @@ _NUMBERS = {
 
 @cache
 def entry_points() -> dict[str, dict[str, Spec]]:
-    """By role. `main` holds its settings. An entry point named for a setting describes each item of that mapping."""
+    """By role. `settings` holds its settings, and one named for a setting describes each item of that mapping.
+
+    None is `main`: Ansible would validate that again, half-way through a run, and refuse a setting left empty.
+    """
     files = sorted(SHARE.glob("roles/*/meta/argument_specs.yml"))
     return {file.parents[1].name: yaml.load(file.read_bytes(), yaml.CSafeLoader)["argument_specs"] for file in files}
 
 
 def options() -> dict[str, Spec]:
-    return {name: spec for role in entry_points().values() for name, spec in role["main"].get("options", {}).items()}
+    return {
+        name: spec for role in entry_points().values() for name, spec in role["settings"].get("options", {}).items()
+    }
 
 
 def item_options(setting: str) -> Spec | None:

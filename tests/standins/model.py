@@ -16,9 +16,9 @@ from tests.standins.server import Server
 
 
 def script(*steps):
-    """One step for each of the model's replies. A step has `say`, `words` or `call` with `with`, and may have
-    `silence` (seconds before the first byte), `pace` (between words) and `cut` (close, done or abort).
-    A call is made again while its tool says that it is still running."""
+    """One step for each of the model's replies. A step has `say`, `words`, `quote` (a pattern in the tools' results)
+    or `call` with `with`, and may have `silence` (seconds before the first byte), `pace` (between words) and
+    `cut` (close, done or abort). A call is made again while its tool says that it is still running."""
     return "SCRIPT " + json.dumps(steps)
 
 
@@ -152,7 +152,9 @@ class ScriptedModel(Server):
                 steps, _ = json.JSONDecoder().raw_decode(steps)
                 unfinished = (m["role"] == "tool" and "Still running" in m["content"] for m in messages[index:])
                 replies = sum(m["role"] == "assistant" for m in messages[index:]) - sum(unfinished)
-                return steps[min(replies, len(steps) - 1)]
+                step = steps[min(replies, len(steps) - 1)]
+                results = " ".join(m["content"] for m in messages if m["role"] == "tool")
+                return {"say": re.search(step["quote"], results)[0]} if "quote" in step else step
         tools = [tool["function"]["name"] for tool in body.get("tools", [])]
         if tools == ["get_weather"] and body["model"] not in self.no_tools:
             return {"call": "get_weather", "with": {"city": "Oslo"}}

@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: The models behind the alias ai-default
     options:
       brain_models:

@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: NeMo Fabric
     options:
       fabric_enabled: {type: bool, default: false, description: "Install Fabric and its Hermes adapter, for `ask --fabric`."}

@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: The fieldkit tools
     options:
       fieldkit_notes:

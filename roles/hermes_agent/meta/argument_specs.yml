@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: The Hermes Agent and its gateway
     options:
       hermes_agent_config:

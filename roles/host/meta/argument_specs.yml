@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: Hosts
     options:
       host_provider:

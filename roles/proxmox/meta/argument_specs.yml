@@ -1,6 +1,6 @@
 # This role has no tasks: Terraform acts on these, before the play.
 argument_specs:
-  main:
+  settings:
     short_description: Proxmox. The first five are for the whole site, and the rest may differ by host.
     options:
       proxmox_endpoint: {type: str, description: "Any node's address, like https://pve1:8006."}

@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: Your own Vault or OpenBao, in place of ours
     options:
       vault_address: {type: str, description: "Its URL, like https://vault.lan:8200. With it, vault_servers stays empty."}

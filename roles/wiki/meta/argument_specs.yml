@@ -1,5 +1,5 @@
 argument_specs:
-  main:
+  settings:
     short_description: The wiki
     options:
       wiki_ingest_urls:

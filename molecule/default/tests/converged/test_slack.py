@@ -1,6 +1,7 @@
 """The unpatched Hermes and the real starter model, behind a stand-in Slack and the API server."""
 
 import json
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ def slack(site):
     with reachable(site, Slack()) as server:
         site.configure(hermes_agent_platforms={"slack": server.settings(), "api_server": None})
         site("up")
-        assert "off, until `secret set SLACK_BOT_TOKEN` and" in site.checks()["hermes", "slack"]["detail"]
+        assert "off, until `secret set SLACK_APP_TOKEN` and" in site.checks()["hermes", "slack"]["detail"]
         assert "xoxb-" in site.refusal("secret", "set", "SLACK_BOT_TOKEN", stdin=TOKENS["SLACK_APP_TOKEN"])
         for name, value in {"API_SERVER_KEY": API_KEY, **TOKENS}.items():
             site.on("vault", f"vault kv put hermes/agents/hermes/{name} value=-", value)
@@ -30,12 +31,27 @@ def slack(site):
         assert not server.sockets
 
 
+def words(text):
+    return re.findall(r"[A-Za-z]+", text)
+
+
+def last_answer(site, source):
+    """What the model said, by Hermes's own record. The starter's words can't be foretold."""
+    sessions = map(json.loads, site.on("hermes", "hermes sessions export -").splitlines())
+    last = max((s for s in sessions if s["source"] == source), key=lambda session: session["started_at"])["messages"][
+        -1
+    ]
+    assert (last["role"], last["finish_reason"]) == ("assistant", "stop")
+    return last["content"]
+
+
 def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, slack):
     slack.direct(STRANGER, "Hello?")
     slack.mention(STRANGER, "Hello?")
     ignored = slack.slash(STRANGER, "status")
-    thread = slack.mention(USER, "My cat is called Biscuit. What is the capital of France?")
-    eventually(lambda: "Paris" in "".join(slack.said(thread_ts=thread)), 240)
+    thread = slack.mention(USER, "My cat is called Biscuit.")
+    (answer,) = eventually(lambda: slack.said(thread_ts=thread), 180)
+    assert words(answer) == words(last_answer(site, "slack"))
     assert (ignored, slack.said()) == ([], slack.said(thread_ts=thread))
     assert slack.refused == []
 
@@ -50,8 +66,8 @@ def test_the_starters_memory_costs_no_call_to_the_model(site, slack, router):
 
 def test_only_an_admin_operates_and_each_request_is_logged(site, slack):
     gateway = site.pid("hermes", "hermes-gateway")
-    for words in "restart", "brain use large", "errors":
-        assert "Only an admin" in slack.operate(USER, words)
+    for command in "restart", "brain use large", "errors":
+        assert "Only an admin" in slack.operate(USER, command)
     assert "admin-only" in slack.operate(USER, "model other")
     assert "no jobs" in slack.operate(ADMIN, "jobs")
     assert "$(id)" in slack.operate(ADMIN, "brain use $(id)")
@@ -91,7 +107,8 @@ def test_status_knows_a_dropped_socket_which_comes_back_and_a_missing_scope(site
 def test_the_api_server_wants_its_key(site, slack):
     url = f"http://{site.state['hosts']['hermes']['address']}:8742/v1/chat/completions"
     assert post(url, chat("Hello"), "wrong")[0] == 401
-    assert "Rome" in post(url, chat("What is the capital of Italy?"), API_KEY)[1]["choices"][0]["message"]["content"]
+    answer = post(url, chat("What is my cat called?"), API_KEY)[1]["choices"][0]["message"]["content"]
+    assert answer == last_answer(site, "api_server")
 
 
 def test_a_restart_from_slack_leaves_no_drift(site, slack):

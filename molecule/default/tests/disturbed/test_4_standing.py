@@ -181,13 +181,15 @@ def test_turns_go_on_without_hindsight_and_status_says_so(site, model):
     assert not site.checks()["hermes", "memory"]["ok"]
 
 
-def test_converge_keeps_its_own_jobs_and_leaves_the_agents(site, model, hermes):
-    site.results(model, ("cronjob", {"action": "create", "name": "brief", "schedule": "every 24h", "prompt": "Mine."}))
+def test_converge_keeps_its_own_jobs_and_leaves_the_agents(site, model, slack, hermes):
+    own = {"action": "create", "name": "brief", "schedule": "every 24h", "prompt": "Mine."}
+    slack.mention(ADMIN, script({"call": "cronjob", "with": own}, {"say": "scheduled"}))
+    eventually(lambda: "scheduled" in slack.said(), 60)
     before = {job["prompt"]: job["id"] for job in jobs(site)}
     site.on("hermes", f"hermes cron edit {before['Brief me.']} --prompt Meddled")
     assert "the job brief differs" in site("drift", code=2)
     brief = {"schedule": "0 9 * * mon-fri", "prompt": "Brief {me}; $(id)"}
-    without = dict.fromkeys(
+    without = dict.fromkeys(  # Each left empty, as when its lines are commented out.
         ["hermes_agent_platforms", "hermes_agent_profiles", "hermes_agent_kanban", "fabric_enabled"]
     )
     site.configure(**model.settings | without | {"hermes_agent_jobs": {"brief": brief}})
