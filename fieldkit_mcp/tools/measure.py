@@ -49,9 +49,10 @@ async def measure_gguf_throughput(
     output, _, note = await _measure(bench, report, model, header, max(n_prompt, n_gen), "llama-bench", *options)
     prompt, generation = json.loads(output)
     reads, writes = round(prompt["avg_ts"], 1), round(generation["avg_ts"], 1)
-    speeds = f"Prompt processing is {reads} tokens per second and generation is {writes} tokens per second."
+    # A small model begins "The throughput is", and stops after one figure unless that sentence goes on.
+    speeds = f"The throughput is {reads} tokens per second for prompt processing and {writes} tokens per second"
     result = Throughput(
-        summary=f"{speeds} {note or ''}".strip(),
+        summary=f"{speeds} for generation. {note or ''}".strip(),
         prompt_tokens_per_second=reads,
         prompt_stddev=round(prompt["stddev_ts"], 1),
         generation_tokens_per_second=writes,

@@ -18,3 +18,9 @@
 #   notes: {url: "https://notes.example/mcp", headers: {Authorization: "Bearer ${NOTES_TOKEN}"}}
 
 # hermes_agent_secrets: [NOTES_TOKEN]  # give each its value with `hermesctl secret set NAME`
+
+# hermes_agent_platforms:  # see docs/slack.md
+#   slack: {users: [U012ABCDEF], admins: [U034GHIJKL], home: C056MNOPQR}
+
+# hermes_agent_jobs:
+#   brief: {schedule: "07:30", prompt: Summarize what the wiki gained yesterday.}

@@ -73,9 +73,12 @@ def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site,
 def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_comes(site, model, gpu):
     gguf = gpu.check_output("ls /var/lib/hermes-homelab/models/granite*q8_0*/model.gguf").split()[0]
     measure = {"call": "mcp__fieldkit__measure_gguf_throughput", "with": {"gguf_path": gguf, "n_gen": 2, "n_prompt": 2}}
-    model.standing = {"Measure the": [measure, {"quote": r"processing is [\d.]+"}], "What was": [{"say": "Fast."}]}
+    model.standing = {
+        "Measure the": [measure, {"quote": r"[\d.]+ tokens per second for prompt"}],
+        "What was": [{"say": "Fast."}],
+    }
     assert "lacks the measured" in site.json("gate", "--gguf", gguf, code=1)["failure"]
-    model.standing["What was"] = [{"quote": r"generation is [\d.]+"}]
+    model.standing["What was"] = [{"quote": r"[\d.]+ tokens per second for generation"}]
     report = site.json("gate", "--gguf", gguf)
     assert (report["question"].endswith("generation speed?"), report["reliability"]["tool_calls"]) == (True, 1)
 
