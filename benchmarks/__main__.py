@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from benchmarks.rig import Rig, Row
 
-NAMES = "converge", "router", "fieldkit", "fleet", "wiki"
+NAMES = "converge", "router", "fieldkit", "fleet", "wiki", "shell"
 
 
 def main() -> None:

@@ -97,6 +97,24 @@ def fabric(_: argparse.Namespace) -> object:
     return fabric.converse(json.load(sys.stdin))
 
 
+def egress(_: argparse.Namespace) -> object:
+    from hermes_sidecars import egress
+
+    return egress.report()
+
+
+def splunk(_: argparse.Namespace) -> None:
+    from hermes_sidecars.splunk import renewal
+
+    renewal.run()
+
+
+def holds(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.vault import sync
+
+    return sync.holds(arguments.path)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="hermes-host", description=__doc__)
     commands = parser.add_subparsers(required=True)
@@ -123,6 +141,9 @@ def main() -> None:
     command(operate, "on an agent's host: answer one admin's request, from the gateway")
     command(watch, "tell the home channel of a failed rotation")
     command(fabric, "run the turns on standard input in NeMo Fabric")
+    command(egress, "what the agent's users may reach, and what they were refused")
+    command(splunk, "on the ops host: renew Splunk's token, if it is due")
+    command(holds, "whether Vault has a value at a path").add_argument("path")
     on_wiki = command(wiki, "lint the wiki, post what the lint finds, or mirror it")
     on_wiki.add_argument("verb", choices=["lint", "nightly", "mirror"])
     on_wiki.add_argument("where", nargs="*", help="the mirror's URL, and its token's path in Vault")

@@ -1,8 +1,10 @@
 """Files that are whole or absent, whenever the writer dies."""
 
 import fcntl
+import grp
 import json
 import os
+import pwd
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
@@ -11,7 +13,9 @@ from pathlib import Path
 from typing import Any
 
 
-def replace(path: Path, content: str | bytes, mode: int = 0o600, group: str | None = None) -> None:
+def replace(
+    path: Path, content: str | bytes, mode: int = 0o600, group: str | None = None, user: str | None = None
+) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
@@ -19,9 +23,9 @@ def replace(path: Path, content: str | bytes, mode: int = 0o600, group: str | No
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fchmod(handle, mode)
+            if group:  # By its handle: the folder may be another's.
+                os.fchown(handle, pwd.getpwnam(user).pw_uid if user else -1, grp.getgrnam(group).gr_gid)
             os.fsync(handle)
-        if group:
-            shutil.chown(draft, group=group)
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -59,7 +59,8 @@ def parser() -> argparse.ArgumentParser:
     wiki = commands.add_parser("wiki", help="the agent's wiki").add_subparsers(required=True)
     lint = command("wiki.lint", "check it; exit 2 if anything is wrong", wiki, json=True)
     lint.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="a wiki on this machine instead")
-    for talking in ask, chat, gate, lint:
+    egress = command("egress.egress", "what the agent may reach, and what it was lately refused", json=True)
+    for talking in ask, chat, gate, lint, egress:
         talking.add_argument("--host", help="which agent (default: the first in hosts.yml)")
 
     brain = commands.add_parser("brain", help="the alias ai-default").add_subparsers(required=True)

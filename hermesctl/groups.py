@@ -26,7 +26,14 @@ GROUPS = {
     ),
     "routers": Group("the router", ("router",), ("router",), 50e6, "/var/lib/llm-router"),
     "agents": Group(
-        "Hermes, its memory and its broker", ("broker",), ("broker", "hermes_agent", "wiki"), 470e6, "/var/lib/hermes"
+        "Hermes, its memory and its broker",
+        ("broker",),
+        ("egress", "shell", "broker", "hermes_agent", "wiki"),
+        470e6,
+        "/var/lib/hermes",
     ),
+    "ops": Group("token renewal", (), (), 0),
 }
+PACKAGES = {"agents": {"/usr/sbin/nft": "nftables", "/usr/sbin/squid": "squid"}}
+"""By group, the distribution's programs that it needs. Local guests have them in their image."""
 HINDSIGHT_MEMORY = 600e6

@@ -3,6 +3,8 @@
   gather_facts: false
   roles:
     - {role: volume, tags: [always]}
+    - {role: egress, tags: [egress]}
+    - {role: shell, tags: [shell]}
     - {role: broker, tags: [broker]}
     - {role: memory, tags: [memory]}
     - {role: operations, tags: [operations]}

@@ -11,7 +11,7 @@
 
     - name: Look at the host
       observe:
-        stored: "{{ site.stored }}"
+        stored: "{{ site.stored + site.packages | list }}"
       register: observed
 
     - name: Fetch programs and models
@@ -25,6 +25,7 @@
       ship:
         order: "{{ site.order }}"
         lacks: "{{ observed.lacks }}"
+        packages: "{{ site.packages }}"
       when: observed.lacks | length > 0 and site.host_provider != 'local'
   roles:
     - host

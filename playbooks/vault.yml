@@ -11,3 +11,4 @@
   any_errors_fatal: true
   roles:
     - {role: secrets, tags: [secrets]}
+    - {role: splunk, tags: [splunk]}

@@ -4,21 +4,23 @@ import pytest
 import skills_ref
 
 from fieldkit_mcp import MCP_TOOL_SPECS
-from hermes_sidecars.broker import Lanes
+from hermes_sidecars.broker import codex, lanes
+from hermes_sidecars.broker.github import issues, pulls
 from hermes_sidecars.wiki.ingest import Wiki
 from hermesctl.settings.mistakes import Mistake
 from hermesctl.settings.skills import skills_of
 from tests.sites import ROOT
 
+OFFERED = lanes.Lanes, Wiki, codex.Codex, issues.Issues, pulls.Docs
 SKILL = b"\xef\xbb\xbf---\r\nname: mine\r\ndescription: Mine.\r\n---\r\n"
 
 
-@pytest.mark.parametrize("name", ["spark-serve", "vertical-route", "quant-ladder", "llm-wiki"])
+@pytest.mark.parametrize("name", sorted(folder.name for folder in ROOT.glob("files/skills/*")))
 def test_our_skills_are_valid_and_name_only_tools_that_exist(name):
     folder = ROOT / "files/skills" / name
     assert skills_ref.validate(folder) == []
     tools = {f"fieldkit__{spec['name']}" for spec in MCP_TOOL_SPECS} | {
-        f"broker__{tool}" for tool in [*vars(Lanes), *vars(Wiki)]
+        f"broker__{tool}" for kind in OFFERED for tool in vars(kind)
     }
     assert set() < set(re.findall(r"mcp__(\w+)", (folder / "SKILL.md").read_text())) <= tools
 

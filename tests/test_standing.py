@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hermes_sidecars.agent.jobs import differences
 from hermes_sidecars.errors import Problem
 from hermesctl import play
-from hermesctl.settings import jobs, platforms
+from hermesctl.settings import egress, jobs, platforms
 from hermesctl.site import Site
 
 MODEL = 'brain_models: {a: {url: "http://box:8000/v1", model: a}}\n'
@@ -34,7 +34,7 @@ def agent(tmp_path):
         ("hermes_agent_platforms: {slak: {users: [U123]}}", 'Did you mean "slack"'),
         ("hermes_agent_platforms: {slack: }", "slack allows nobody"),
         ("hermes_agent_platforms: {slack: {users: ['@me']}}", "Copy member ID"),
-        ("hermes_agent_platforms: {mattermost: {users: ['*']}}", "one user's id"),
+        ("hermes_agent_platforms: {wecom: {users: ['*']}}", "one user's id"),
         ("hermes_agent_platforms: {slack: {users: [U123], home: '#general'}}", "a channel ID"),
         ("hermes_agent_platforms: {api_server: {users: [me]}}", "whoever has API_SERVER_KEY"),
         ("hermes_agent_secrets: [SLACK_ALLOW_ALL_USERS]", "List them there"),
@@ -47,6 +47,14 @@ def agent(tmp_path):
         ("hermes_agent_profiles: {../up: }", "a profile's name"),
         ("hermes_agent_profiles: {potter: }\nhermes_agent_kanban: {assignee: poter}", 'mean "potter"'),
         ("fabric_blocked_toolsets: [execute_code]", "no toolset"),
+        ("hermes_agent_platforms: {matrix: {users: ['@a:b']}}", "needs a url"),
+        ("egress_shell: ['a.org\\nhttp_access allow all']", r"egress_shell\[0\]"),
+        ("egress_shell: [300.1.1.1]", "Write it like"),
+        ("egress_search: google", "SearXNG"),
+        ("github_repositories: {acme/docs: }", "needs github_app_id"),
+        ("github_issues: {https://github.com/acme/docs: }", "OWNER/NAME"),
+        ("hermes_agent_secrets: [GITHUB_PAT]", "the broker's alone"),
+        ("splunk_url: https://splunk.lan:8089", "/services/mcp"),
         ("fabric_toolsets: [broker]", "Fabric doesn't get"),
         ("fabric_environment: {GITHUB_TOKEN: x}", "Fabric gets none"),
     ],
@@ -64,6 +72,24 @@ def test_one_setting_brings_a_platforms_packages_secret_and_allowlist(agent):
         "TELEGRAM_ALLOWED_USERS": "0123,45,6",
         "TELEGRAM_HOME_CHANNEL": "-100",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "places"),
+    [
+        (" PyPI.org ", "pypi.org:80 pypi.org:443"),
+        ("*.example.org:8443", ".example.org:8443"),
+        ("https://nas.lan/12", "nas.lan:443"),
+        ("http://10.0.0.5:8080/x?y", "10.0.0.5:8080"),
+        ("192.168.1.9/24:22", "192.168.1.0/24:22"),
+    ],
+)
+def test_a_place_is_read_as_people_write_it(text, places):
+    assert " ".join(f"{place.host}:{place.port}" for place in egress.parse(text, (), "")) == places
+
+
+def test_by_default_no_one_may_leave_the_site(agent):
+    assert not any(egress.places(agent("").values).values())
 
 
 def test_init_records_the_operators_time_zone(site, tmp_path):

@@ -11,10 +11,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldkit_mcp.notes import mirror
+from hermes_sidecars.broker.web import Web
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.operations import home
 from hermes_sidecars.wiki import __main__ as command
-from hermes_sidecars.wiki import fetch, ingest
+from hermes_sidecars.wiki import ingest
 from hermes_sidecars.wiki.lint import lint
 from tests.documents import SCHEMA, page, pdf, source, write
 from tests.sites import Operator
@@ -102,7 +103,7 @@ def test_orphans_and_broken_links_are_those_of_the_graph(tmp_path_factory, graph
 @given(st.text(), st.text(min_size=1).filter(lambda text: text.replace("\0", "").strip()))
 def test_any_note_is_stored_once_within_raw_and_lints_clean(tmp_path_factory, title, text):
     folder = write(tmp_path_factory.mktemp("wiki"), {"SCHEMA.md": SCHEMA, "index.md": ""})
-    first, again = (asyncio.run(ingest.Wiki(folder, False).wiki_ingest(text=text, title=title)) for _ in range(2))
+    first, again = (asyncio.run(ingest.Wiki(folder, None).wiki_ingest(text=text, title=title)) for _ in range(2))
     assert (first.new, again.new, again.path) == (True, False, first.path)
     assert (folder / first.path).resolve().parent == folder / "raw/articles"
     assert lint(folder).findings == lint(folder).advice == []
@@ -122,20 +123,20 @@ class Site(Server):
         return [web.get("/", answer)]
 
 
-def test_a_page_and_a_pdf_become_markdown_and_a_changed_one_a_new_source(tmp_path, monkeypatch):
-    monkeypatch.setattr(fetch.fetch, "__defaults__", (lambda address: address == "127.0.0.1",))
-    wiki = ingest.Wiki(write(tmp_path, {"inbox/töpfe.pdf": pdf("Of glass"), "inbox/bad.pdf": b"%PDF-1.4"}), True)
+def test_a_page_and_a_pdf_become_markdown_and_a_changed_one_a_new_source(tmp_path):
+    write(tmp_path, {"inbox/töpfe.pdf": pdf("Of glass"), "inbox/bad.pdf": b"%PDF-1.4"})
 
     def ingested(**arguments):
-        return (tmp_path / asyncio.run(wiki.wiki_ingest(**arguments)).path).read_text()
+        return (
+            tmp_path / asyncio.run(ingest.Wiki(tmp_path, Web(site.root).fetch).wiki_ingest(**arguments)).path
+        ).read_text()
 
-    with Site() as site:
+    with Site() as site:  # It is its own proxy.
         assert ingested(url=f"{site.root}/?to=/").endswith("---\n# Pots\n\nOf **clay**.\n")
         assert ingested(file="töpfe.pdf", kind="articles").endswith("---\nOf glass\n")
         assert sorted(file.name for file in tmp_path.glob("raw/*/*")) == ["töpfe-2.md", "töpfe-2.pdf", "töpfe.md"]
         (tmp_path / "inbox/link").symlink_to("/etc/passwd")
         for arguments, why in [
-            ({"url": f"{site.root}/?to=http://127.0.0.2:{site.port}/"}, "private address"),
             ({"url": f"{site.root}/?to=file:///etc/passwd"}, "not an address"),
             ({"url": f"{site.root}/gone"}, "answered 404"),
             ({"file": "bad.pdf"}, "can't be read"),
@@ -146,17 +147,10 @@ def test_a_page_and_a_pdf_become_markdown_and_a_changed_one_a_new_source(tmp_pat
                 ingested(**arguments)
 
 
-@given(st.ip_addresses(network="10.0.0.0/8") | st.ip_addresses(network="169.254.0.0/16"))
-def test_no_spelling_of_a_private_address_is_public(address):
-    spellings = address, f"::ffff:{address}", f"64:ff9b::{address}", f"::{address}", "100.64.0.1", "fd00::1"
-    assert not any(fetch.is_public(str(spelling)) for spelling in spellings)
-    assert fetch.is_public("1.1.1.1")
-
-
 def test_a_full_log_is_set_aside_whole(tmp_path, monkeypatch):
     monkeypatch.setattr(ingest, "LOG_ENTRIES", 2)
     for number in range(5):
-        asyncio.run(ingest.Wiki(tmp_path, False).wiki_log("update", f"page {number}\n## [forged]"))
+        asyncio.run(ingest.Wiki(tmp_path, None).wiki_log("update", f"page {number}\n## [forged]"))
     logs = [re.findall(r"(?m)^## .*page (\d)", file.read_text()) for file in tmp_path.iterdir()]
     assert sorted(logs) == [["0", "1"], ["2", "3"], ["4"]]
 

@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable
 from itertools import pairwise
+from pathlib import Path
 
-from hermes_sidecars import http, systemd
-from hermes_sidecars.agent import gateway, platforms
+from hermes_sidecars import egress, http, systemd
+from hermes_sidecars.agent import gateway, platforms, shell
 from hermes_sidecars.agent import jobs as cron
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 from hermes_sidecars.health.checks import age
-from hermes_sidecars.programs import run
 from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
 
@@ -112,12 +112,30 @@ def tools(url: str, token: str) -> str:
     return f"{len(listed)} at {url}"
 
 
-def shell(user: str, key: str) -> str:
-    shared = ["-oControlMaster=auto", "-oControlPersist=10m", "-oControlPath=~/.check-%r"]  # A login costs 0.2 s.
-    ssh = ["ssh", "-i", key, "-oBatchMode=yes", *shared, f"{user}@127.0.0.1"]
-    if (found := run(*ssh, "id -un", user="hermes", group="hermes", extra_groups=[], timeout=10).strip()) != user:
-        raise Problem(f"commands run as {found}, not as {user}")
-    return f"commands run as {user}"
+def github(url: str, token: str) -> str:
+    if not (reply := http.request(url, delivered.value(token), timeout=60))["ok"]:
+        raise Problem(reply["detail"])
+    return str(reply["detail"])
+
+
+def codex(login: str) -> str:
+    return "it has a login" if Path(login).exists() else "off, until `secret set CODEX_AUTH_JSON`"
+
+
+def splunk(url: str, ca: str, token: str) -> str:
+    from hermes_sidecars.splunk.api import Splunk
+
+    if token not in read_json(delivered.LAST_GOOD, {}):
+        return "off, until its token has been minted"
+    if not Splunk(url, ca).accepts(delivered.value(token)):
+        raise Problem("Splunk refuses the token that was delivered. Another is minted within 15 minutes")
+    return "the delivered token works"
+
+
+def splunk_token() -> str:
+    from hermes_sidecars.splunk import renewal
+
+    return renewal.probe()
 
 
 def recall(url: str, token: str) -> str:
@@ -155,22 +173,24 @@ def last_runs(units: list[str]) -> str:
     return "no run of its timers has failed"
 
 
+_HERE = (
+    vault,
+    secrets,
+    models,
+    loader,
+    router,
+    timeouts,
+    completion,
+    retrieval,
+    tools,
+    recall,
+    retention,
+    jobs,
+    last_runs,
+)
 PROBES: dict[str, Callable[..., str]] = {
-    probe.__name__: probe
-    for probe in (
-        vault,
-        secrets,
-        models,
-        loader,
-        router,
-        timeouts,
-        completion,
-        retrieval,
-        tools,
-        shell,
-        recall,
-        retention,
-        jobs,
-        last_runs,
-    )
-} | {"gateway": gateway.probe, "platform": platforms.probe}
+    **{probe.__name__: probe for probe in (*_HERE, github, codex, splunk, splunk_token, egress.firewall, egress.proxy)},
+    "gateway": gateway.probe,
+    "platform": platforms.probe,
+    "shell": shell.probe,
+}

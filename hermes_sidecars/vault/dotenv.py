@@ -3,16 +3,20 @@
 import re
 from collections.abc import Mapping
 
-OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN", "BROKER_TOKEN", "HINDSIGHT_API_KEY"
+OUR_NAMES = "ROUTER_TOKEN", "FIELDKIT_TOKEN", "BROKER_TOKEN", "HINDSIGHT_API_KEY", "SPLUNK_MCP_TOKEN"
 MAX_VALUE_BYTES = 64 << 10
 # .env overrides the environment, and these would move the shell, the home or the interpreter.
-_RESERVED = re.compile(r"(HERMES_|TERMINAL_|LD_|PYTHON).*|PATH|HOME|USER|SHELL|TMPDIR")
+_RESERVED = re.compile(r"(HERMES_|TERMINAL_|LD_|PYTHON).*|(HTTPS?|ALL|NO)_PROXY|GIT_DIR|PATH|HOME|USER|SHELL|TMPDIR")
 _CREDENTIAL = re.compile(r".*_(KEY|TOKEN|SECRET)")
 _ALLOWLIST = re.compile(r".*_(ALLOWED_USERS|ALLOW_ALL_USERS)")
 _SHAPES = {
     "SLACK_BOT_TOKEN": (r"xoxb-[\w-]+", "the Bot User OAuth Token, which begins xoxb-"),
     "SLACK_APP_TOKEN": (r"xapp-[\w-]+", "an app-level token, which begins xapp-"),
     "TELEGRAM_BOT_TOKEN": (r"\d+:[\w-]+", "BotFather's token, like 123456:ABC"),
+    "GITHUB_APP_KEY": (r"(?s)\s*-----BEGIN (RSA )?PRIVATE KEY-----.+", "the App's private key. Pipe in its .pem file"),
+    "GITHUB_PAT": (r"(github_pat|ghp)_\w+", "a personal access token, which begins github_pat_ or ghp_"),
+    "CONTEXT7_API_KEY": (r"ctx7sk[\w-]+", "a key that begins ctx7sk"),
+    "CODEX_AUTH_JSON": (r'(?s)\s*\{.*"(tokens|OPENAI_API_KEY)".*\}\s*', "the auth.json that `codex login` wrote"),
     "API_SERVER_KEY": (r"\S{16,}", "16 characters or more, with no space. Try: openssl rand -hex 32"),
 }
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})

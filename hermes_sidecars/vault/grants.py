@@ -20,7 +20,10 @@ def lacks(session: Session, access: Mapping[str, Any]) -> Iterator[Lack]:
     """How Vault differs from `access`, each with its remedy."""
     client, place = session.client, session.place
     policies = client.sys.list_acl_policies()["data"]["keys"]
-    wanted = {place.roles + host: _policy(session, paths) for host, paths in access["readers"].items()}
+    wanted = {
+        place.roles + host: _policy(session, paths, access["writers"].get(host, []))
+        for host, paths in access["readers"].items()
+    }
     for name, policy in wanted.items():
         if name not in policies or client.sys.read_acl_policy(name)["data"]["policy"] != policy:
             yield f"the policy {name}", partial(client.sys.create_or_update_acl_policy, name, policy)
@@ -72,9 +75,10 @@ def revoke(session: Session, path: str) -> str:
     return path
 
 
-def _policy(session: Session, paths: list[str]) -> str:
+def _policy(session: Session, paths: list[str], written: list[str]) -> str:
     rules = {session.api_path("data", path): {"capabilities": ["read"]} for path in paths}
     rules |= {session.api_path("metadata", path): {"capabilities": ["list"]} for path in paths if path.endswith("/*")}
+    rules |= {session.api_path("data", path): {"capabilities": ["create", "read", "update"]} for path in written}
     return json.dumps({"path": rules}, sort_keys=True)
 
 

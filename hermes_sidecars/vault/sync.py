@@ -4,6 +4,7 @@ Roles declare those files in OUTPUTS. When anything fails, every file keeps its 
 """
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -33,9 +34,11 @@ class Output:
     """A folder in Vault, all of which is wanted."""
     restart: str | None = None
     """Units that read it only as they start."""
+    hand_to: str | None = None
+    """A user who is given its one value once, and keeps the file up to date from then on."""
 
     def render(self, values: dict[str, str]) -> str:
-        if self.dest.endswith(".key"):
+        if self.dest.endswith(".key") or self.hand_to:
             return "".join(f"{value}\n" for value in values.values())
         return dotenv.render(values) if self.dest.endswith(".env") else json.dumps(values, sort_keys=True)
 
@@ -77,13 +80,22 @@ def fetch() -> Delivery:
             values = {}
             for name, path in ({name: f"{output.folder}/{name}" for name in listed} | output.paths).items():
                 if (value := session.read(path)) is None:
-                    delivery.unset.append(name)
+                    delivery.unset.extend([name] * path.startswith(("agents/", "brain/")))
                 elif why := dotenv.refusal_of_value(name, value):
                     raise Problem(f"{path} in Vault {why}")
                 else:
                     values[name] = delivery.values[path] = value
             delivery.files.append((output, output.render(values)))
+    delivery.unset[:] = dict.fromkeys(delivery.unset)
     return delivery
+
+
+def holds(path: str) -> bool:
+    try:
+        with logged_in() as session:
+            return session.read(path) is not None
+    except Problem:
+        return path in read_json(LAST_GOOD, {})
 
 
 def sync() -> list[str]:
@@ -99,7 +111,11 @@ def sync() -> list[str]:
             write_json(LAST_GOOD, delivery.values)
         for output, text in delivery.files:
             path = Path(output.dest)
-            if path.is_symlink() or not path.is_file() or path.read_bytes() != text.encode():
+            if output.hand_to:
+                if text and not os.path.lexists(path):
+                    replace(path, text, 0o600, output.group, output.hand_to)
+                    changed.append(output.dest)
+            elif path.is_symlink() or not path.is_file() or path.read_bytes() != text.encode():
                 replace(path, text, 0o640, output.group)
                 changed.append(output.dest)
                 if output.restart:

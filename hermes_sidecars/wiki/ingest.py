@@ -1,13 +1,11 @@
 """The two things that the agent's shell may read but not change: raw/, and the log."""
 
-import asyncio
 import itertools
-import json
 import mimetypes
 import os
 import re
-import sys
 import unicodedata
+from collections.abc import Awaitable, Callable
 from datetime import date
 from pathlib import Path
 from typing import Literal
@@ -18,12 +16,12 @@ from pydantic import BaseModel
 from fieldkit_mcp import frontmatter
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import replace
-from hermes_sidecars.wiki import fetch, folder, pages
+from hermes_sidecars.wiki import folder, pages
+from hermes_sidecars.wiki.document import MAX_BYTES, Document
 
 Kind = Literal["articles", "papers", "transcripts"]
 Action = Literal["create", "update", "query", "lint", "archive", "delete"]
 LOG_HEAD, LOG_ENTRIES = "# Wiki Log\n", 500
-PDF = "application/pdf"
 
 
 class Ingested(BaseModel):
@@ -33,8 +31,8 @@ class Ingested(BaseModel):
 
 
 class Wiki:
-    def __init__(self, root: Path, web: bool) -> None:
-        self._root, self._web = root, web
+    def __init__(self, root: Path, fetch: Callable[[str], Awaitable[Document]]) -> None:
+        self._root, self._fetch = root, fetch
         if not (root / "log.md").exists():
             replace(root / "log.md", LOG_HEAD, 0o644)
 
@@ -44,14 +42,11 @@ class Wiki:
         """Put a source into the wiki's raw/ for good: a public url, a file in the wiki's inbox/, or a note's text."""
         if sum(map(bool, (url, file, text))) != 1:
             raise Problem("give one of url, file and text")
-        if url and not self._web:
-            raise Problem("this site doesn't let pages be fetched. Its operator can set wiki_ingest_urls.")
         pdf = None
         if not text:
-            document = await fetch.fetch(url) if url else self._from_inbox(file)
-            pdf = document.data if document.data.startswith(b"%PDF-") else None
-            own_title, text = await _converted(fetch.Document(pdf, PDF) if pdf else document)
-            title = title or own_title or Path(file or url).stem
+            document = await self._fetch(url) if url else self._from_inbox(file)
+            own_title, text = await document.converted()
+            title, pdf = title or own_title or Path(file or url).stem, document.data if document.is_pdf else None
         body = text.replace("\r\n", "\n").replace("\0", "").strip().encode(errors="replace").decode() + "\n"
         if not body.strip() or len(body.encode()) > folder.MAX_PAGE_BYTES - (8 << 10):
             raise Problem(f"a source must have text (a scan has none), and under {folder.MAX_PAGE_BYTES >> 20} MiB")
@@ -63,17 +58,17 @@ class Wiki:
         self._log(action, subject, details or [])
         return "Logged."
 
-    def _from_inbox(self, file: str) -> fetch.Document:
+    def _from_inbox(self, file: str) -> Document:
         name = Path(file).name
         try:
             inbox = os.open(self._root / "inbox", os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
             try:
-                data = folder.read_bytes(name, fetch.MAX_BYTES, inbox)
+                data = folder.read_bytes(name, MAX_BYTES, inbox)
             finally:
                 os.close(inbox)
         except (folder.Unreadable, OSError, ValueError) as why:
             raise Problem(f"inbox/{name[:200]}: {why}. Copy the file there, and give it mode 644.") from None
-        return fetch.Document(data, mimetypes.guess_type(name)[0] or "text/plain")
+        return Document(data, mimetypes.guess_type(name)[0] or "text/plain")
 
     def _store(self, kind: Kind, title: str, url: str, body: str, pdf: bytes | None) -> Ingested:
         stem = re.sub(r"[\W_]+", "-", unicodedata.normalize("NFC", title).lower())[:50].strip("-") or "source"
@@ -106,16 +101,3 @@ class Wiki:
 
 def _one_line(text: str, most: int) -> str:
     return "".join(filter(str.isprintable, " ".join(text[: 4 * most].split())))[:most].strip()
-
-
-async def _converted(document: fetch.Document) -> tuple[str, str]:
-    pipe, arguments = asyncio.subprocess.PIPE, filter(None, [document.media_type or "text/plain", document.charset])
-    child = await asyncio.create_subprocess_exec(
-        sys.executable, "-Im", "hermes_sidecars.wiki.convert", *arguments, stdin=pipe, stdout=pipe, stderr=pipe
-    )
-    output, log = await child.communicate(document.data)
-    if child.returncode:
-        why = log.decode(errors="replace").strip().rpartition("\n")[2] or "it takes too long"
-        raise Problem(f"the document can't be read: {why[:300]}")
-    title, text = json.loads(output)
-    return title, text

@@ -4,19 +4,17 @@ import json
 from typing import Any
 
 from hermes_sidecars import http
+from hermes_sidecars.agent import shell
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.operations import home
-from hermes_sidecars.programs import attempt
 from hermes_sidecars.vault import delivered
 from hermes_sidecars.wiki import report
 
-SHELL = "hermes-shell"
 POSTED_FINDINGS = 20
 
 
 def as_shell(verb: str, stdin: object = None) -> Any:
-    rights: dict[str, Any] = {"user": SHELL, "group": SHELL, "extra_groups": [], "cwd": "/"}
-    result = attempt("/usr/local/bin/hermes-wiki", verb, "--json", stdin=json.dumps(stdin), timeout=600, **rights)
+    result = shell.ask(f"/usr/local/bin/hermes-wiki {verb} --json", json.dumps(stdin), 600)
     if result.returncode not in (0, report.FINDINGS):
         raise Problem(result.stderr.strip().removeprefix("error: "))
     return json.loads(result.stdout)

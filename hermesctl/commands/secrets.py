@@ -7,10 +7,12 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import NamedTuple
 
+from hermes_sidecars import splunk
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
 from hermesctl import play, ssh, vault
-from hermesctl.settings.access import BRAIN_FOLDER, agent_folder
+from hermesctl.settings import reach
+from hermesctl.settings.access import BRAIN_FOLDER, CONTEXT7_KEY, agent_folder
 from hermesctl.site import Site
 
 
@@ -18,6 +20,17 @@ class Reader(NamedTuple):
     host: str
     folder: str
     names: list[str]
+
+    @classmethod
+    def of(cls, host: str, path: str) -> "Reader":
+        folder, _, name = path.rpartition("/")
+        return cls(host, folder, [name])
+
+
+_SHARED = {
+    reader.names[0]: reader.folder for reader in (Reader.of("", path) for path in (CONTEXT7_KEY, splunk.PASSWORD))
+}
+"""These have one place, whether or not anything reads them yet."""
 
 
 def set_(site: Site, arguments: Namespace) -> None:
@@ -27,17 +40,23 @@ def set_(site: Site, arguments: Namespace) -> None:
         raise Problem(f"{name.partition('=')[0]!r} {why}. The value comes from standard input or a prompt.")
     agents = [site.agent(arguments.host)] if arguments.host else list(site.hosts("agents"))
     readers = [reader for reader in _readers(site) if name in reader.names and arguments.host in (None, reader.host)]
-    if len([reader for reader in readers if reader.folder != BRAIN_FOLDER] or (() if readers else agents)) > 1:
+    unread = [_SHARED[name]] if name in _SHARED else [agent_folder(host) for host in agents]
+    folders = {reader.folder for reader in readers} or set(unread)
+    if sum(folder.startswith(agent_folder("")) for folder in folders) > 1:
         raise Problem(f"each agent has its own secrets. Say whose this is, with --host: {', '.join(agents)}")
     value = getpass.getpass(f"{name}: ") if sys.stdin.isatty() else as_typed(sys.stdin.buffer.read(1 << 20))
     if why := dotenv.refusal_of_value(name, value):
         raise Problem(f"the value of {name} {why}.")
-    for folder in [reader.folder for reader in readers] or [agent_folder(host) for host in agents]:
+    for folder in folders:
         vault.perform(site, "set", f"{folder}/{name}", value)
     for reader in readers:
         with suppress(Problem):  # Its timer will bring it.
             ssh.ask(site, reader.host, "hermes-host", "sync", "--report")
-    if readers:
+    if readers and folders == {_SHARED["SPLUNK_ADMIN_PASSWORD"]}:
+        ssh.ask(site, readers[0].host, "sh", "-c", "systemctl start --no-block hermes-splunk; echo null")
+    if name in _SHARED or (name in reach.STRONG and not readers):
+        print(f"{name} is in Vault. To put it to use, see that its settings are there, and run: {site.command('up')}")
+    elif readers:
         print(f"{name} is in Vault, and on its way. A gateway takes it up once its running turns end.")
     else:
         print(
@@ -48,7 +67,7 @@ def set_(site: Site, arguments: Namespace) -> None:
 def list_(site: Site, arguments: Namespace) -> None:
     rows = []
     for reader in _readers(site):
-        stored = vault.perform(site, "list", reader.folder)
+        stored = [name for name in vault.perform(site, "list", reader.folder) if not name.endswith("/")]
         for name in sorted({*stored, *reader.names}):
             rows.append({"name": name, "host": reader.host, "set": name in stored, "declared": name in reader.names})
     if arguments.json:
@@ -71,5 +90,10 @@ def as_typed(data: bytes) -> str:
 
 def _readers(site: Site) -> list[Reader]:
     plans = play.plans(site)
-    agents = [Reader(p.host, agent_folder(p.host), p.agent.secrets) for p in plans if p.agent]
-    return [*agents, Reader(site.host_in("routers"), BRAIN_FOLDER, plans[0].brain.api_keys)]
+    values, readers = plans[0].shared.values, [Reader(site.host_in("routers"), BRAIN_FOLDER, plans[0].brain.api_keys)]
+    for plan in plans:
+        if plan.agent:
+            names = plan.agent.secrets + reach.strong_secrets(plan.own.values)
+            readers.insert(-1, Reader(plan.host, agent_folder(plan.host), names))
+    readers += [Reader.of(p.host, CONTEXT7_KEY) for p in plans if p.agent and p.own.values["context7_enabled"]]
+    return readers + [Reader.of(plan.host, splunk.PASSWORD) for plan in plans if plan.is_ops and values["splunk_url"]]

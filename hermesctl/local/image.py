@@ -12,10 +12,12 @@ from hermesctl.paths import DOWNLOADS
 from hermesctl.progress import step
 
 PACKAGES = "systemd,systemd-sysv,dbus,openssh-server,python3,ca-certificates,iproute2,procps,curl,git,less,nftables"
+PACKAGES += ",squid"
 # These fail in any unprivileged container, or would race the address that LXC has set.
 MASKED = ["sys-kernel-debug.mount", "sys-kernel-config.mount", "sys-kernel-tracing.mount", "dev-mqueue.mount"]
 MASKED += ["systemd-modules-load.service", "systemd-journald-audit.socket", "console-getty.service", "getty.target"]
-MEGABYTES = 350
+MASKED += ["squid.service"]  # An agent's host runs it under a unit of ours.
+MEGABYTES = 380
 
 
 def _suite() -> str:

@@ -15,7 +15,7 @@ from hermesctl.settings.plan import Plan
 
 ANYWHERE = "0.0.0.0/0"
 # A guest has one data volume, since adding another would replace it. It goes to the job with most to lose.
-_BY_WORTH = "agents", "vault_servers", "gpu_hosts", "routers"
+_BY_WORTH = "agents", "vault_servers", "gpu_hosts", "routers", "ops"
 
 
 def of(plan: Plan, site_id: str, key: str, found: Found | None, addresses: Mapping[str, str]) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _rules(plan: Plan, addresses: Mapping[str, str]) -> list[dict[str, Any]]:
     for flow in plan.flows:
         wanted += [("in", "tcp", flow.port, addresses[flow.client])] if flow.server == plan.host else []
         wanted += [("out", "tcp", flow.port, addresses[flow.server])] if flow.client == plan.host else []
-    for place, port in hosts.destinations(plan.own.values, plan.groups, plan.brain):
+    for place, port in hosts.destinations(plan.own.values, plan.groups + ["ops"] * plan.is_ops, plan.brain):
         peers, by_name = _peers(place)
         wanted += [("out", "tcp", port, peer) for peer in peers]
         wanted += [("out", protocol, 53, ANYWHERE) for protocol in ("udp", "tcp") if by_name]

@@ -75,8 +75,8 @@ def meet(site: Site, name: str, chosen_address: str | None, patience: float = 0)
         )
     if known.get("hardware", {}).get("gpus") and not found.gpus:
         raise Problem(f"{name} has a GPU, and nvidia-smi no longer finds it. Repair its driver.")
-    operator, _, reached_at, port = seen["connection"]
+    operator, _, reached_at, _ = seen["connection"]
     if ":" in (address := (chosen_address or reached_at).partition("/")[0]):
         raise Problem(f"{name} was reached over IPv6. Give it its IPv4 address as host_address.")
-    facts = {"sudo": seen["user"] != "root", "ssh_port": int(port), "hardware": asdict(found)}
+    facts = {"sudo": seen["user"] != "root", "hardware": asdict(found)}
     return {"address": address, "operator": operator, **facts}

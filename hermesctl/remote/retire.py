@@ -17,7 +17,10 @@ USERS = {  # By role: its users, and its data.
     "brain": (["llama"], None),
     "fieldkit": (["fieldkit"], "/var/lib/fieldkit"),
     "router": (["llm-router"], "/var/lib/llm-router"),
-    "volume": (["hermes", "hermes-shell", "hermes-broker", "hermes-memory", "hermes-fabric"], "/var/lib/hermes"),
+    "volume": (
+        ["hermes", "hermes-shell", "hermes-broker", "hermes-memory", "hermes-fabric", "hermes-codex"],
+        "/var/lib/hermes",
+    ),
 }
 
 
@@ -31,6 +34,8 @@ def retire(how: list[str]) -> list[str]:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
             file.unlink(missing_ok=True)
         _run("systemctl", "daemon-reload")
+        if "egress" in ledgers:
+            _run("/usr/sbin/nft", "delete", "table", "inet", "hermes_homelab", may_fail=True)
         _run("systemctl", "try-reload-or-restart", "ssh.service", may_fail=True)
         _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", "/etc/hermes-homelab")
     if "data" in how:

@@ -18,6 +18,7 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import drafted, locked
 from hermesctl import ssh
 from hermesctl.paths import DOWNLOADS, PARCELS, PINS, SOURCES, USER_CACHE
+from hermesctl.remote.packages import install
 from hermesctl.site import Site
 from hermesctl.store import build, conda, models
 from hermesctl.store.releases import Release, releases
@@ -39,7 +40,9 @@ python/bin/python -B -m hermesctl.store.stock
 rm -rf {KIT} {PARCELS} {DOWNLOADS}/conda {DOWNLOADS}/uv"""
 
 
-def ship(site: Site, host: str, order: Mapping[str, Any], lacks: list[str]) -> None:
+def ship(site: Site, host: str, order: Mapping[str, Any], lacks: list[str], packages: Mapping[str, str]) -> None:
+    if names := [name for program, name in packages.items() if program in lacks]:
+        install(site, host, names)
     programs = [release for fields in order["programs"] if str((release := Release(**fields)).path) in lacks]
     weights = [(Source(**model["source"]), Survey.from_json(model["survey"])) for model in order["weights"]]
     weights = [(source, survey) for source, survey in weights if str(source.folder) in lacks]

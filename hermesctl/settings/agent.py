@@ -19,7 +19,15 @@ OURS = {
     "mcp_servers": f"Use {SERVERS}.",
     **dict.fromkeys(["model.default", "model.provider", "model.base_url", "model.api_key"], "Use brain_models."),
     **dict.fromkeys(
-        ["terminal.backend", "terminal.ssh_host", "terminal.ssh_user", "skills.inline_shell"],
+        [
+            "terminal.backend",
+            "terminal.ssh_host",
+            "terminal.ssh_user",
+            "terminal.ssh_port",
+            "skills.inline_shell",
+            "gateway.strict",
+            "gateway.trust_recent_files",
+        ],
         "The agent's shell must stay hermes-shell's, away from the secrets. Remove it.",
     ),
 }
@@ -39,15 +47,15 @@ def known_keys() -> dict[str, Any]:
     return dict(json.loads((PINS / "hermes-keys.json").read_bytes()))
 
 
-def mcp_servers(settings: Mapping[str, Any], urls: Mapping[str, str | None], timeout: int) -> dict[str, Any]:
-    """Those of ours that the site has, and its own. A tool may be waiting for a model, so each gets its timeout."""
+def mcp_servers(others: Mapping[str, Any], urls: Mapping[str, str | None], timeout: int) -> dict[str, Any]:
+    """Those of ours that the site has, and the others. A tool may be waiting for a model, so each gets its timeout."""
     tools = {"resources": False, "prompts": False}
     ours = {
         name: {"url": urls[name], "headers": {"Authorization": f"Bearer ${{{name.upper()}_TOKEN}}"}, "tools": tools}
         for name in OUR_SERVERS
         if urls[name]
     }
-    return {name: {"timeout": timeout, **server} for name, server in (ours | settings[SERVERS]).items()}
+    return {name: {"timeout": timeout, **server} for name, server in {**ours, **others}.items()}
 
 
 def check(settings: Mapping[str, Any]) -> None:

@@ -8,13 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hermesctl.settings import platforms
+from hermesctl.settings import egress
 from hermesctl.settings.brain import MODEL_PORTS, Brain
 from hermesctl.settings.mistakes import Mistake, show
 
 PLACEHOLDER = "CHANGE-ME"
 LOGIN = "ansible_host", "ansible_user", "ansible_port", "ansible_ssh_private_key_file"
-SHARED = re.compile(r"brain_|fieldkit_|vault_|host_ports|proxmox_(endpoint|ca|token_secret|terraform|state_backend)")
+SHARED = re.compile(
+    r"brain_|fieldkit_|vault_|splunk_|host_ports|proxmox_(endpoint|ca|token_secret|terraform|state_backend)"
+)
 """The settings that every host must agree on."""
 _PUBLIC_KEY = re.compile(r"(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/=]{40,}( .*)?")
 _WORD = r"[A-Za-z0-9_][\w.-]*"
@@ -41,7 +43,7 @@ def check(values: Mapping[str, Any], login: Mapping[str, str], site: Path) -> No
     ports = list(values["host_ports"].values())
     if len(set(ports)) != len(ports) or any(not 1024 <= port <= 65535 or port in MODEL_PORTS for port in ports):
         raise Mistake(("host_ports",), "must all differ, from 1024 to 65535, and outside the models' 8300 to 8699.")
-    for name in "vault_ca", "proxmox_ca":
+    for name in "vault_ca", "proxmox_ca", "splunk_ca":
         if values[name] and not (file := site / Path(values[name]).expanduser()).is_file():
             raise Mistake((name,), f"is {show(values[name])}, and there is no file at {file}.")
     if values["vault_address"]:
@@ -79,18 +81,16 @@ def destinations(values: Mapping[str, Any], groups: Sequence[str], brain: Brain)
     """What a host must reach outside the site: a name, an address or a network, and a port."""
     urls = [url_of(values, "vault_address")] if values["vault_address"] else []
     urls += [model.url.geturl() for model in brain.remote if "routers" in groups]
-    urls += [
-        server["url"]
-        for server in values["hermes_agent_mcp_servers"].values()
-        if "url" in server and "agents" in groups
-    ]
+    urls += [values["splunk_url"]] if values["splunk_url"] and "ops" in groups else []
     for url in map(urllib.parse.urlsplit, urls):
         yield url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
-    if "agents" in groups and any(platforms.PLATFORMS[name].hosts for name in values[platforms.KEY]):
-        yield "0.0.0.0/0", 443
+    for party, places in egress.places(values).items() if "agents" in groups else ():
+        for place in (place for place in places if not place.host.startswith("127.")):
+            public = party == "web" or place.host.startswith(".")
+            yield "0.0.0.0/0" if public else place.host, place.port
     for entry in values["proxmox_egress"]:
-        place, _, port = entry.rpartition(":")
-        yield place, int(port)
+        host, _, port = entry.rpartition(":")
+        yield host, int(port)
 
 
 def _check_proxmox(values: Mapping[str, Any]) -> None:

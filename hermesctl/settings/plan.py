@@ -13,9 +13,9 @@ from ansible.errors import AnsibleError
 
 from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
-from hermesctl.groups import GROUPS, HINDSIGHT_MEMORY
+from hermesctl.groups import GROUPS, HINDSIGHT_MEMORY, PACKAGES
 from hermesctl.local import provider as local
-from hermesctl.settings import access, agent, documents, hosts, schema, skills, timeouts
+from hermesctl.settings import access, agent, documents, hosts, reach, schema, skills, timeouts
 from hermesctl.settings.brain import Brain, brain_of
 from hermesctl.settings.mistakes import Key, Mistake
 from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES, Served
@@ -26,7 +26,7 @@ from hermesctl.store.releases import Release, releases
 HostVars = Mapping[str, Mapping[str, Any]]
 UNMET = Hardware("x86_64", "", 1 << 50, 0, [], [], False, 1 << 50)
 """Stands for a remote host's until `up` has reached it."""
-_OURS = "brain_|fieldkit_|hermes_agent_|proxmox_|host_|memory_|wiki_|fabric_"
+_OURS = "brain_|fieldkit_|hermes_agent_|proxmox_|host_|memory_|fabric_|egress_|github_|codex_|context7_|splunk_"
 
 
 class Settings:
@@ -111,6 +111,10 @@ class Plan:
         return Agent(self.host, self.own.values) if "agents" in self.groups else None
 
     @property
+    def is_ops(self) -> bool:
+        return self.host == access.ops_host(self.inventory)
+
+    @property
     def services_memory(self) -> float:
         return sum(GROUPS[group].memory for group in self.groups) + HINDSIGHT_MEMORY * ("hindsight" in self.programs)
 
@@ -152,6 +156,7 @@ class Plan:
             "fieldkit": f"http://{addresses[gpus[0]]}:{ports['fieldkit']}/mcp" if gpus else None,
             "broker": f"http://127.0.0.1:{ports['broker']}/mcp",
             "memory": f"http://127.0.0.1:{ports['memory']}",
+            "shell": f"127.0.0.1:{ports['shell']}",
         }
         folders = {str(folder): str(GUEST_FOLDERS / folder.name) for folder in self.brain.folders}
         folders |= {str(self.brain.notes): str(GUEST_NOTES)} if self.brain.notes else {}
@@ -169,7 +174,9 @@ class Plan:
             "address": addresses[self.host],
             "ports": ports,
             "outside_vault": outside,
-            "ssh_port": site.hosts()[self.host].get("ssh_port", 22),
+            "is_ops": self.is_ops,
+            "splunk": reach.splunk(self.shared.values, site.folder) if self.is_ops or self.agent else None,
+            "packages": {path: name for group in self.groups for path, name in PACKAGES.get(group, {}).items()},
             "binds": {} if self.provider == "local" else folders,
             "urls": urls,
             "releases": {name: str(release.path) for name, release in self.programs.items()},
@@ -202,7 +209,11 @@ def plans_for(site: Site, wanted: list[str], hostvars: HostVars, inventory: dict
         with own.blamed():
             agent.check(own.values)
             Agent(host, own.values).check()
-            given = skills.skills_of(own.values[skills.KEY], site.folder) if host in inventory["agents"] else {}
+            given = (
+                skills.skills_of(own.values[skills.KEY], site.folder, reach.skills_off(own.values))
+                if host in inventory["agents"]
+                else {}
+            )
             timeouts.check_hermes_overrides(brain.chain, own.values[agent.CONFIG])
             for name, value in own.values.items():
                 if hosts.SHARED.match(name) and value != shared.values[name]:
@@ -236,6 +247,8 @@ def _check_inventory(file: Path, inventory: dict[str, list[str]]) -> None:
     for group in "vault_servers", "routers", "agents":
         if (not inventory[group] and group != "vault_servers") or (group != "agents" and len(inventory[group]) > 1):
             raise Problem(f"{file}: the group {group} has {len(inventory[group])} hosts. Give it one.{hint}")
+    if len(inventory["ops"]) > 1:
+        raise Problem(f"{file}: the group ops has {len(inventory['ops'])} hosts. Give it one, or none.")
     for host in inventory["all"]:
         if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?", host) or host in ("localhost", access.HEALTH):
             raise Problem(f"{file}: {host!r} can't be a host's name. Use up to 32 small letters, digits and hyphens.")

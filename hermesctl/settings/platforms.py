@@ -24,7 +24,9 @@ class Platform:
     channel: tuple[str, str] = r"[^\s,]+", "a channel's id"
     home: str = "HOME_CHANNEL"
     hosts: tuple[str, ...] = ()
-    """Where it connects, on port 443. None for a server of the user's choosing."""
+    """Where it connects, on port 443."""
+    url: str = ""
+    """For a server of the user's choosing, the variable that holds its address."""
 
 
 _NUMBER = r"-?\d+", "a numeric id, not a name"
@@ -40,11 +42,13 @@ PLATFORMS = {
         ("DISCORD_BOT_TOKEN",), _NUMBER, _NUMBER, hosts=(".discord.com", ".discord.gg", ".discordapp.com")
     ),
     "matrix": Platform(
-        ("MATRIX_HOMESERVER", "MATRIX_ACCESS_TOKEN"), (r"@[^\s,]+:[^\s,]+", "like @me:example.org"), home="HOME_ROOM"
+        ("MATRIX_ACCESS_TOKEN",),
+        (r"@[^\s,]+:[^\s,]+", "like @me:example.org"),
+        home="HOME_ROOM",
+        url="MATRIX_HOMESERVER",
     ),
-    "mattermost": Platform(("MATTERMOST_URL", "MATTERMOST_TOKEN")),
-    "signal": Platform(("SIGNAL_HTTP_URL", "SIGNAL_ACCOUNT")),
-    "email": Platform(("EMAIL_ADDRESS", "EMAIL_PASSWORD", "EMAIL_IMAP_HOST", "EMAIL_SMTP_HOST"), home="HOME_ADDRESS"),
+    "mattermost": Platform(("MATTERMOST_TOKEN",), url="MATTERMOST_URL"),
+    "signal": Platform(("SIGNAL_ACCOUNT",), url="SIGNAL_HTTP_URL"),
     "wecom": Platform(("WECOM_BOT_ID", "WECOM_SECRET"), hosts=(".weixin.qq.com",)),
     API: Platform(("API_SERVER_KEY",)),
 }
@@ -59,6 +63,10 @@ def check(values: Mapping[str, Any]) -> None:
                 raise Mistake((KEY, name, field), "means nothing here: whoever has API_SERVER_KEY may ask. Remove it.")
         elif not fields["users"] and not fields["admins"]:
             raise Mistake((KEY, name), "allows nobody. List the ids of its users or admins.")
+        if bool(re.match("https?://", fields["url"] or "")) != bool(PLATFORMS[name].url):
+            raise Mistake(
+                (KEY, name), "needs a url, like https://chat.lan." if PLATFORMS[name].url else "takes no url."
+            )
         pattern, description = PLATFORMS[name].user
         for field in "users", "admins":
             for index, user in enumerate(fields[field]):
@@ -86,6 +94,7 @@ def environment(values: Mapping[str, Any], address: str) -> dict[str, Any]:
     for name, fields in chats(values).items():
         variables[f"{name.upper()}_ALLOWED_USERS"] = ",".join(dict.fromkeys(fields["users"] + fields["admins"]))
         variables |= {f"{name.upper()}_{PLATFORMS[name].home}": fields["home"]} if fields["home"] else {}
+        variables |= {PLATFORMS[name].url: fields["url"]} if fields["url"] else {}
     if API in values[KEY]:  # Its key switches it on.
         variables |= {"API_SERVER_HOST": address, "API_SERVER_PORT": values["host_ports"]["api"]}
     return variables

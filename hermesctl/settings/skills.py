@@ -1,6 +1,7 @@
 """The skills that an agent is given: ours, and the site's own folders."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from fieldkit_mcp import frontmatter
@@ -12,9 +13,9 @@ MAX_FILES, MAX_BYTES = 2000, 32 << 20
 _LITTER = {".git", "__pycache__", ".DS_Store"}
 
 
-def skills_of(texts: list[str], site: Path) -> dict[str, dict[str, str]]:
+def skills_of(texts: list[str], site: Path, unused: Collection[str] = ()) -> dict[str, dict[str, str]]:
     """By skill, each file's name within it and its path here. One of the site's replaces ours of the same name."""
-    ours = {folder.name: folder for folder in sorted((SHARE / "files/skills").iterdir())}
+    ours = {folder.name: folder for folder in sorted((SHARE / "files/skills").iterdir()) if folder.name not in unused}
     theirs: dict[str, Path] = {}
     for index, text in enumerate(texts):
         path = (site / Path(text).expanduser()).resolve()

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hermesctl.settings import agent, platforms
+from hermesctl.settings import agent, platforms, reach
 from hermesctl.settings.mistakes import Key, Mistake, show, suggest
 
 
 def check(names: list[str] | None, values: Mapping[str, Any], key: Key) -> None:
     """Hermes passes over a name that it doesn't know."""
-    known = [*agent.known_keys()["toolsets"], *agent.OUR_SERVERS, *values[agent.SERVERS]]
+    known = [*agent.known_keys()["toolsets"], *agent.OUR_SERVERS, *values[agent.SERVERS], *reach.mcp_servers(values)]
     if names == []:
         raise Mistake(key, "is empty, which Hermes reads as all. Name a harmless one, like [todo].")
     for index, name in enumerate(names or []):

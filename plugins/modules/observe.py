@@ -13,7 +13,7 @@ short_description: Observe a host
 description: Returns the state of every managed file and unit, the failing checks, the users,
   the host's Vault, and what the store lacks.
 options:
-  stored: {type: list, elements: str, required: true, description: Folders of the store that the host needs.}
+  stored: {type: list, elements: str, required: true, description: The paths that the host needs.}
 """
 LOGIN = Path("/var/lib/hermes-homelab/secrets/login.json")
 
@@ -33,7 +33,7 @@ def main() -> None:
         failing=failed_checks(),
         vault=json.loads(LOGIN.read_text())["place"] if LOGIN.exists() else {},
         users={user.pw_name: user.pw_dir for user in pwd.getpwall()},
-        lacks=[path for path in module.params["stored"] if not Path(path).is_dir()],
+        lacks=[path for path in module.params["stored"] if not Path(path).exists()],
     )
 
 

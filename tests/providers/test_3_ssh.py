@@ -26,8 +26,8 @@ with sync.logged_in() as session:
 def vault(guests, granite, tmp_path_factory):
     """With the documented policy for the operator, and mounts of its own naming."""
     folder, address = tmp_path_factory.mktemp("vault"), f"{guests.network}.1:{free_port()}"
-    ca, key = certificate(folder / "ca.pem", f"IP:{guests.network}.1")
-    listener = {"tcp": {"address": address, "tls_cert_file": str(ca), "tls_key_file": str(key)}}
+    ca, served, key = certificate(folder / "ca.pem", f"IP:{guests.network}.1")
+    listener = {"tcp": {"address": address, "tls_cert_file": str(served), "tls_key_file": str(key)}}
     (folder / "server.json").write_text(
         json.dumps({"storage": {"inmem": {}}, "listener": listener, "disable_mlock": True})
     )

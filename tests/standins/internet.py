@@ -13,23 +13,30 @@ from tests.sites import eventually
 
 
 def certificate(file, *names):
-    """Self-signed, for names like DNS:slack.com or IP:10.0.0.1. Returns it with its key."""
-    extensions = ["-addext", f"subjectAltName={','.join(names)}", "-addext", "keyUsage=digitalSignature,keyCertSign"]
-    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", file.with_suffix(".key")]
-    command = ["openssl", "req", "-x509", "-subj", f"/CN={file.parent.name}", *extensions, *key, "-out", file]
-    subprocess.run(command, check=True, capture_output=True)
-    return file, file.with_suffix(".key")
+    """An authority at `file`, and beside it a certificate and its key, for names like DNS:slack.com or IP:10.0.0.1."""
+
+    def make(out, subject, *options):
+        key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", out.with_suffix(".key")]
+        command = ["openssl", "req", "-x509", "-subj", f"/CN={subject}", *options, *key, "-out", out]
+        subprocess.run(command, check=True, capture_output=True)
+        return out, out.with_suffix(".key")
+
+    _, key = make(file, file.parent.name, "-addext", "keyUsage=keyCertSign")
+    extensions = ["-addext", f"subjectAltName={','.join(names)}", "-addext", "basicConstraints=CA:FALSE"]
+    return file, *make(file.with_name("server.pem"), "server", "-CA", file, "-CAkey", key, *extensions)
 
 
 @contextmanager
 def reachable(site, server, host="hermes"):
     """`server` has `names`, and an `address` of its own on the guest's loopback."""
     with tempfile.TemporaryDirectory() as folder:
-        public, key = certificate(Path(folder, "tls.pem"), *(f"DNS:{name}" for name in server.names))
+        public, *served = certificate(Path(folder, "tls.pem"), *(f"DNS:{name}" for name in server.names))
         server.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        server.tls.load_cert_chain(public, key)
+        server.tls.load_cert_chain(*served)
         site.on(host, "cat >> /etc/ssl/certs/ca-certificates.crt", public.read_text())
-    site.on(host, "cat >> /etc/hosts", f"{server.address} {' '.join(server.names)}\n")
+    site.on(
+        host, "cat >> /etc/hosts; systemctl try-restart hermes-proxy", f"{server.address} {' '.join(server.names)}\n"
+    )
     site.on(host, "echo GatewayPorts clientspecified > /etc/ssh/sshd_config.d/00-tests.conf; systemctl restart ssh")
     ssh = ["ssh", "-F", site.folder / ".state/ssh_config", "-NSnone", "-oExitOnForwardFailure=yes"]
     with server, subprocess.Popen([*ssh, f"-R{server.address}:443:127.0.0.1:{server.port}", host]) as tunnel:

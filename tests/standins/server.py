@@ -7,7 +7,7 @@ from aiohttp import web
 
 
 class Server:
-    port, tls = 0, None
+    host, port, tls = "127.0.0.1", 0, None
 
     def routes(self):
         raise NotImplementedError
@@ -39,5 +39,5 @@ class Server:
         app.add_routes(self.routes())
         self._runner = web.AppRunner(app, handler_cancellation=True, access_log=None, shutdown_timeout=0.01)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024, ssl_context=self.tls).start()
+        await web.TCPSite(self._runner, self.host, self.port, backlog=1024, ssl_context=self.tls).start()
         self.port = self._runner.addresses[0][1]

@@ -27,14 +27,20 @@ def register(context: Any) -> None:
 
 def intercept(event: Any, gateway: Any, **_: Any) -> dict[str, str] | None:
     """A command's own handler isn't told who asked. This hook is, but runs before Hermes's allowlist."""
-    if event.get_command() not in (*OURS, *TAKEN_OVER) or not gateway._is_user_authorized(event.source):
+    adapter, listed = gateway._adapter_for_source(event.source), gateway._is_user_authorized(event.source)
+    if listed and event.get_command() not in (*OURS, *TAKEN_OVER):
         return None
-    _running.add(task := asyncio.create_task(operate(event, gateway._adapter_for_source(event.source))))
+    # While a slash command awaits its private reply, Hermes sends its asker the channel's next answer, whoever's it is.
+    is_slash = isinstance(event.raw_message, dict) and "response_url" in event.raw_message
+    private = adapter._pop_slash_context(event.source.chat_id) if is_slash else None
+    if not listed:
+        return None
+    _running.add(task := asyncio.create_task(operate(event, adapter, private)))
     task.add_done_callback(_running.discard)
     return {"action": "skip", "reason": "an operation"}
 
 
-async def operate(event: Any, adapter: Any) -> None:
+async def operate(event: Any, adapter: Any, private: Any) -> None:
     source = event.source
     request = {"platform": source.platform.value, "user": source.user_id, "verb": event.get_command()}
     try:
@@ -44,8 +50,12 @@ async def operate(event: Any, adapter: Any) -> None:
         writer.close()
     except OSError:
         reply = ""
-    thread = {"thread_id": source.thread_id} if source.thread_id else None
-    await adapter.send(source.chat_id, reply or "The helper gave no answer. Try: hermesctl status", metadata=thread)
+    reply, thread = reply or "The helper gave no answer. Try: hermesctl status", {"thread_id": source.thread_id}
+    await (
+        adapter._send_slash_ephemeral(private, reply)
+        if private
+        else adapter.send(source.chat_id, reply, metadata=thread)
+    )
 
 
 def watch_socket() -> None:

@@ -36,7 +36,7 @@ argument_specs:
         type: dict
         default: {}
         description: >-
-          By name: slack, telegram, discord, matrix, mattermost, signal, email, wecom or api_server.
+          By name: slack, telegram, discord, matrix, mattermost, signal, wecom or api_server.
       hermes_agent_timezone:
         type: str
         description: Of jobs and the nightly lint, like Europe/Oslo. `init` records this machine's, which is also the default.
@@ -56,6 +56,7 @@ argument_specs:
       users: {type: list, elements: str, default: [], description: The ids of those who may talk to the agent.}
       admins: {type: list, elements: str, default: [], description: The ids of those who may also operate it.}
       home: {type: str, description: The id of the channel for job results and alerts. The first platform's counts.}
+      url: {type: str, description: "Of your server, for matrix, mattermost and signal."}
 
   hermes_agent_jobs:
     short_description: Each of hermes_agent_jobs

@@ -1,8 +1,9 @@
-- name: Make the key from the gateway to its shell
-  ansible.builtin.command:
-    argv: [ssh-keygen, -q, -t, ed25519, -N, "", -f, "{{ hermes_agent_shell_key }}"]
-    creates: "{{ hermes_agent_shell_key }}"
-  when: not observed.paths.get(hermes_agent_shell_key)
+- name: Ask whether Context7 has a key
+  ansible.builtin.command: hermes-host holds {{ site.agent.env_paths.CONTEXT7_API_KEY }}
+  register: hermes_agent_context7_key
+  changed_when: false
+  check_mode: false
+  when: site.context7_enabled
 
 - name: Run the gateway
   managed:
@@ -11,9 +12,6 @@
       - {dest: "%n", directory: true, group: hermes, mode: "1770", each: "{{ hermes_agent_homes }}"}
       - {dest: "%n", directory: true, owner: hermes, mode: "0700", each: "{{ hermes_agent_its_folders }}"}
       - {dest: "%n", directory: true, each: "{{ hermes_agent_our_folders }}"}
-      - {dest: "{{ hermes_agent_shell_key }}", group: hermes, mode: "0640"}
-      - {dest: /etc/ssh/ssh_config.d/hermes.conf, template: ssh_config.j2}
-      - {dest: /etc/ssh/sshd_config.d/hermes-shell.conf, template: sshd_config.j2, validate: /usr/sbin/sshd -tf %s, reload: ssh.service}
       - dest: /etc/hermes-homelab/secrets.d/hermes.json
         data:
           dest: "{{ hermes_agent_home }}/.env"
@@ -30,6 +28,8 @@
       - {dest: "{{ hermes_agent_home }}/profiles/%n/profile.yaml", data: {}, each: "{{ site.agent.descriptions }}"}
       - {dest: "{{ hermes_agent_home }}/profiles/%n/SOUL.md", template: SOUL.md.j2, each: "{{ site.agent.souls }}"}
       - {dest: "%n/hindsight/config.json", data: "{{ hermes_agent_hindsight }}", each: "{{ hermes_agent_homes }}"}
+      - {dest: "%n/plugins/guard/plugin.yaml", data: {name: guard}, each: "{{ hermes_agent_homes }}"}
+      - {dest: "%n/plugins/guard/__init__.py", src: guard.py, each: "{{ hermes_agent_homes }}", restart: hermes-gateway.service}
       - {dest: "%n/plugins/recall/plugin.yaml", data: {name: recall}, each: "{{ hermes_agent_homes }}"}
       - {dest: "%n/plugins/recall/__init__.py", src: recall.py, each: "{{ hermes_agent_homes }}", restart: hermes-gateway.service}
       - {dest: "{{ hermes_agent_home }}/plugins/operations/plugin.yaml", data: {name: operations}}
@@ -49,7 +49,13 @@
       - "{{ site.agent.platform_checks }}"
       - {name: jobs, probe: jobs, unit: hermes-jobs.service, drift: true}
       - {name: gateway, probe: gateway, unit: hermes-gateway.service}
-      - {name: shell, probe: shell, user: hermes-shell, key: "{{ hermes_agent_shell_key }}"}
+      - name: splunk
+        probe: splunk
+        outside: true
+        url: "{{ site.splunk_url }}"
+        ca: "{{ site.splunk.config.ca | default }}"
+        token: "{{ site.agent.env_paths.SPLUNK_MCP_TOKEN | default }}"
+        when: "{{ site.splunk is truthy }}"
       - name: brain
         probe: models
         url: "{{ site.urls.router }}"

@@ -28,4 +28,6 @@ argument_specs:
           loader: {type: int, default: 8020, description: What starts and stops models for the router.}
           broker: {type: int, default: 8030, description: "The broker, on loopback."}
           memory: {type: int, default: 8040, description: "Hindsight, on loopback."}
+          shell: {type: int, default: 8022, description: "The sshd of the agent's shell, on loopback."}
+          proxy: {type: int, default: 8050, description: "The egress proxy, on loopback."}
           api: {type: int, default: 8742, description: Hermes's API server.}

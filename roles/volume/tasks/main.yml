@@ -19,6 +19,7 @@
     - {name: hermes-broker, uid: 2012}
     - {name: hermes-memory, uid: 2013}
     - {name: hermes-fabric, uid: 2014}
+    - {name: hermes-codex, uid: 2015}
   when: item.name not in observed.users
 
 - name: Lay out the agent's volume
@@ -28,6 +29,9 @@
       - {dest: /var/lib/hermes/gateway, directory: true, owner: hermes, mode: "0700"}
       - {dest: /var/lib/hermes/workspace, directory: true, owner: hermes-shell, mode: "0700"}
       - {dest: /var/lib/hermes/hindsight, directory: true, owner: hermes-memory, mode: "0700"}
+      - {dest: /var/lib/hermes/broker, directory: true, owner: hermes-broker, mode: "0700"}
+      - {dest: /var/lib/hermes/codex, directory: true, owner: hermes-codex, mode: "0700"}
+      - {dest: /var/lib/hermes/private, directory: true, owner: hermes-broker, group: hermes, mode: "0730"}
       # Sticky, so that the shell can't move the broker's raw/ or log.md aside.
       - {dest: /var/lib/hermes/wiki, directory: true, owner: hermes-broker, group: hermes-shell, mode: "1770"}
       - {dest: /var/lib/hermes/wiki/raw, directory: true, owner: hermes-broker}

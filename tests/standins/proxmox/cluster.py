@@ -49,7 +49,7 @@ class Cluster(Server):
         self.things = {kind: {} for kind in NEEDS}
         self.strangers, self.created = {100}, 0
         self.ca, self.tls = folder / "pve.pem", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        self.tls.load_cert_chain(*certificate(self.ca, "IP:127.0.0.1"))
+        self.tls.load_cert_chain(*certificate(self.ca, "IP:127.0.0.1")[1:])
         plugin = (
             folder / f"mirror/HOST/bpg/proxmox/0.111.1/linux_{'amd64' if platform.machine() == 'x86_64' else 'arm64'}"
         )

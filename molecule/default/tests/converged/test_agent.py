@@ -48,7 +48,16 @@ def test_a_refused_command_names_the_setting_to_change(hermes, words, setting):
 def test_typing_hermes_as_root_leaves_nothing_of_roots_in_its_home(hermes):
     hermes.check_output("hermes sessions list && hermes cron list")
     roots = hermes.check_output("find /var/lib/hermes/home -mindepth 1 -maxdepth 1 -user root -printf '%f '")
-    assert sorted(roots.split()) == [".env", "config.yaml", "hindsight", "plugins", "profiles"]
+    assert sorted(roots.split()) == [
+        ".env",
+        "bin",
+        "config.yaml",
+        "hindsight",
+        "hooks",
+        "plugins",
+        "profiles",
+        "scripts",
+    ]
 
 
 @pytest.mark.parametrize("signal", ["KILL", "INT"], ids=["a crash", "a clean exit"])

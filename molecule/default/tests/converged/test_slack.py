@@ -50,7 +50,7 @@ def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, sl
     slack.mention(STRANGER, "Hello?")
     ignored = slack.slash(STRANGER, "status")
     thread = slack.mention(USER, "My cat is called Biscuit.")
-    (answer,) = eventually(lambda: slack.said(thread_ts=thread), 180)
+    (answer,) = eventually(lambda: slack.said(thread_ts=thread) or ignored, 180)
     assert words(answer) == words(last_answer(site, "slack"))
     assert (ignored, slack.said()) == ([], slack.said(thread_ts=thread))
     assert slack.refused == []

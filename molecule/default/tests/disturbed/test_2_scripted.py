@@ -88,12 +88,14 @@ def test_a_turn_looks_up_no_name_and_reaches_no_other_host(site, model, hermes):
     chain = f"type filter hook output priority 0; ip daddr != {near} counter reject;"
     rules = f"table inet watch {{ chain out {{ {chain} }}; }}"
     site.on("hermes", "nft -f -", rules)
+    refused = site.json("egress")["refused"]
     try:
         hermes.check_output("systemctl restart hermes-gateway")
         assert site("ask", "Hello").strip() == "Hello from a."
         assert (
             hermes.check_output("hermes -z Hello; hermes chat -Q -q Hello; hermes --version").count("Hello from a") == 2
         )
+        assert site.json("egress")["refused"] == refused
         assert "packets 0 " in hermes.check_output("nft list table inet watch")
     finally:
         hermes.check_output("nft delete table inet watch")

@@ -103,7 +103,7 @@ def test_the_wiki_is_kept_linted_and_mirrored(site, model, slack):
         ("mcp__broker__wiki_log", {"action": "create", "subject": "kiln"}),
         ("terminal", {"command": tampering}),
     )
-    assert (stored["path"], "private address" in private["error"]) == ("raw/papers/kiln.md", True)
+    assert (stored["path"], "can set egress_web" in private["error"]) == ("raw/papers/kiln.md", True)
     assert len(re.findall("Permission denied|not permitted", tampered["output"])) == 5
     assert re.findall(r"\] (.*)", site.on("hermes", f"cat {WIKI}/log.md")) == ["ingest | kiln", "create | kiln"]
     assert [f["kind"] for f in site.json("wiki", "lint", code=2)["findings"]] == ["broken-link", "index-gap", "orphan"]

@@ -1,29 +1,13 @@
-"""The broker: MCP tools for what the agent may do but its shell, which has no token, can't.
-
-python -m hermes_sidecars.broker CONFIG
-"""
+"""Serve and ask other models than the brain."""
 
 import asyncio
-import functools
-import logging
-import sys
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from mcp.server.mcpserver import MCPServer
-from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
 from pydantic import BaseModel, Field
 
-from fieldkit_mcp import transport
-from fieldkit_mcp.services import Down, Service
-from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import read_json
-from hermes_sidecars.wiki import WIKI
-from hermes_sidecars.wiki.ingest import Wiki
+from fieldkit_mcp.services import Service
 
-log = logging.getLogger("broker")
 QUESTION_MINUTES = 60
 
 
@@ -74,7 +58,6 @@ class Lanes:
             try:
                 if visiting:
                     await self.raise_lane(model, QUESTION_MINUTES)
-                log.info("asking %r", model)
                 body = {"messages": [{"role": "user", "content": prompt}], "max_tokens": max_tokens}
                 choice = (await Service(self._url, model, self._key_file).ask("chat/completions", **body))["choices"][0]
             finally:
@@ -85,8 +68,6 @@ class Lanes:
         )
 
     async def _control(self, verb: str = "", **body: Any) -> Any:
-        if verb:
-            log.info("%s %r", verb, body)
         return await self._router.control(verb, **body)
 
 
@@ -102,30 +83,3 @@ def _models(brain: dict[str, Any]) -> Models:
         for name, entry in brain["catalogue"].items()
     ]
     return Models(summary=f"The brain is {brain['model'] or 'paused'}. {lane}", lane=brain["lane"], models=models)
-
-
-def _explained(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
-    """The SDK hides the text of any other error from the agent."""
-
-    @functools.wraps(tool)
-    async def call(**arguments: Any) -> Any:
-        try:
-            return await tool(**arguments)
-        except (Problem, Down, OSError) as refusal:
-            raise ToolError(str(refusal)) from None
-
-    return call
-
-
-def main(config: dict[str, Any]) -> None:
-    server: MCPServer[Any] = MCPServer("broker", log_level="WARNING")
-    log.setLevel(logging.INFO)
-    lanes, wiki = Lanes(config["router"], Path(config["router_key"])), Wiki(WIKI, config["ingest_urls"])
-    server.add_tool(_explained(lanes.list_models), annotations=ToolAnnotations(read_only_hint=True))
-    for tool in lanes.raise_lane, lanes.lower_lane, lanes.ask_model, wiki.wiki_ingest, wiki.wiki_log:
-        server.add_tool(_explained(tool))
-    transport.serve(server, config["listen"], Path(config["tokens"]))
-
-
-if __name__ == "__main__":
-    main(read_json(Path(sys.argv[1])))
