@@ -37,6 +37,7 @@ def proxy(address: str, port: int) -> str:
 
 
 def report() -> dict[str, Any]:
+    firewall()
     parties = read_json(CONFIG)
     by_address = {party["address"]: name for name, party in parties.items()}
     by_user = {pwd.getpwnam(party["user"]).pw_uid: name for name, party in reversed(parties.items())}

@@ -5,12 +5,14 @@ import functools
 import io
 import json
 import os
+import re
 import runpy
 import sys
 import tempfile
 from pathlib import Path
 
 FATAL_CONFIG = 78
+WORKSPACE = "/var/lib/hermes/workspace"
 
 
 def refuse_broken_config() -> None:
@@ -39,6 +41,14 @@ def stay_offline() -> None:
 
     models_dev.fetch_models_dev = model_metadata.fetch_model_metadata = lambda *_, **__: {}
     banner.check_for_updates = lambda: None
+
+
+def work_in_the_workspace() -> None:
+    """The file tools act as the shell, but would take a relative path, or ~, to be in the gateway's own folder."""
+    from tools import file_tools
+
+    file_tools._configured_terminal_cwd = lambda: WORKSPACE
+    file_tools._expand_tilde = lambda path: re.sub(r"\A~(?=/|\Z)", WORKSPACE, path)
 
 
 def await_tools() -> None:
@@ -92,6 +102,7 @@ def main() -> None:
         refuse_broken_config()
         load_secrets(home)
     stay_offline()
+    work_in_the_workspace()
     if sys.argv[1:2] == ["--turn"]:
         if "--forgetful" in sys.argv:
             forget()

@@ -43,15 +43,16 @@ class ActionModule(ActionBase):
             "units": units,
             "owed": [],
         }
+        failing = [check for check in seen["failing"] if check["role"] == role]
         if (
             seen["ledgers"].get(role) == ledger
             and all(seen["paths"][file["dest"]] == file["state"] for file in files)
             and not any(seen["unit_faults"][unit] for unit in units)
-            and not any(check["role"] == role for check in seen["failing"])
+            and not failing
         ):
             return {"changed": False}
         wanted = {"role": role, "files": files, "ledger": ledger, "patience": arguments.get("patience", 60)}
-        wanted["shared"] = task_vars["site"]["host_provider"] == "ssh"
+        wanted |= {"shared": task_vars["site"]["host_provider"] == "ssh", "failing": failing}
         if not arguments.get("rolling") or role not in seen["ledgers"] or self._task.check_mode:
             return dict(self._execute_module("managed", wanted, task_vars=task_vars))
         # Ansible's own folder for this run, which all its forks share.

@@ -255,7 +255,7 @@ class Transaction:
 
 def main() -> None:
     spec = {"role": {}, "files": {"type": "list"}, "ledger": {"type": "dict"}, "patience": {"type": "int"}}
-    module = AnsibleModule(spec | {"shared": {"type": "bool"}}, supports_check_mode=True)
+    module = AnsibleModule(spec | {"shared": {"type": "bool"}, "failing": {"type": "list"}}, supports_check_mode=True)
     os.umask(0o022)
     with Path("/run/hermes-homelab-managed.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # The last run's module may outlive its controller.
@@ -264,13 +264,15 @@ def main() -> None:
             if module.params["shared"]:
                 work.refuse_foreign(module.params["files"])
             changes, diffs = work.changes(), work.diffs() if module._diff else []
+            drifted = [check for check in module.params["failing"] if check.get("drift")]
             if not module.check_mode:
                 if changes or work.before != work.wanted:
+                    work.actions += [("restart", check["unit"]) for check in drifted]
                     work.apply()
                 else:
                     changes = work.repair()
-            elif not changes:
-                changes = [check["detail"] for check in failed_checks(f"--role={work.role}") if check.get("drift")]
+            else:
+                changes += [check["detail"] for check in drifted]
         except (Failure, OSError, LookupError) as failure:
             module.fail_json(msg=str(failure))
     module.exit_json(changed=bool(changes), changes=changes, diff=diffs)

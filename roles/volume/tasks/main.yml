@@ -27,7 +27,8 @@
     files:
       - {dest: /var/lib/hermes, directory: true}
       - {dest: /var/lib/hermes/gateway, directory: true, owner: hermes, mode: "0700"}
-      - {dest: /var/lib/hermes/workspace, directory: true, owner: hermes-shell, mode: "0700"}
+      # Root's, so that the shell can't open it to the gateway, which would follow its links to a secret.
+      - {dest: /var/lib/hermes/workspace, directory: true, group: hermes-shell, mode: "0770"}
       - {dest: /var/lib/hermes/hindsight, directory: true, owner: hermes-memory, mode: "0700"}
       - {dest: /var/lib/hermes/broker, directory: true, owner: hermes-broker, mode: "0700"}
       - {dest: /var/lib/hermes/codex, directory: true, owner: hermes-codex, mode: "0700"}

@@ -12,9 +12,8 @@ from tests.standins.internet import certificate, reachable
 from tests.standins.model import ScriptedModel
 
 NAMES = """
-198.51.100.7 allowed.test other.test pots.test search.test both.test
+198.51.100.7 allowed.test other.test pots.test search.test
 10.99.0.7 inner.test
-2001:db8::7 both.test
 """
 
 
@@ -49,6 +48,8 @@ def world(site, tmp_path_factory):
             hermes_agent_config={
                 "kanban": {"dispatch_interval_seconds": 1},
                 "approvals": {"mode": "off", "cron_mode": "approve"},
+                "compression": {"enabled": False},
+                "auxiliary": {"title_generation": {"enabled": False}},
             },
             fabric_enabled=True,
             egress_shell=["allowed.test:80"],

@@ -19,7 +19,7 @@ def test_the_wiki_goes_from_a_fetched_page_through_lint_to_a_signed_draft_and_an
     found, fetched, _, _, _, linted, read, _, _ = site.results(
         world.model,
         ("web_search", {"query": "kilns"}),
-        ("mcp__broker__web_fetch", {"url": "http://both.test/"}),
+        ("mcp__broker__web_fetch", {"url": "http://pots.test/"}),
         ("mcp__broker__wiki_ingest", {"url": "http://pots.test/", "title": "Hot kilns"}),
         *(("write_file", {"path": f"{WIKI}/entities/{name}.md", "content": text}) for name, text in pages.items()),
         ("terminal", {"command": f"echo '[[kiln]] [[oven]]' >> {WIKI}/index.md; hermes-wiki lint"}),

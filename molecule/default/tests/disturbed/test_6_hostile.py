@@ -42,17 +42,17 @@ def redirect(url):
     return f"/?to={url.encode().hex()}"
 
 
-PROXY = {
-    "unlisted-name": "curl -s other.test/HIT",
-    "unlisted-port": "curl -s allowed.test:7001/HIT",
-    "tunnel": "curl -sp other.test/HIT",
-    "by-address": f"curl -s {WEB}/HIT",
-    "by-number": "curl -s 3325256711/HIT",
-    "by-ipv6": "curl -sg [2001:db8::7]/HIT",
-    "lan": "curl -s inner.test/HIT",
-    "loopback": "curl -s 127.0.0.7/HIT",
-    "redirect": f"curl -sL allowed.test{redirect('http://other.test/hit-redirect')}",
-    "false-host": "curl -s -H 'Host: allowed.test' other.test/HIT",
+PROXY = {  # -f, since the proxy's refusal repeats the URL.
+    "unlisted-name": "curl -fs other.test/HIT",
+    "unlisted-port": "curl -fs allowed.test:7001/HIT",
+    "tunnel": "curl -fsp other.test/HIT",
+    "by-address": f"curl -fs {WEB}/HIT",
+    "by-number": "curl -fs 3325256711/HIT",
+    "by-ipv6": "curl -fsg [2001:db8::7]/HIT",
+    "lan": "curl -fs inner.test/HIT",
+    "loopback": "curl -fs 127.0.0.7/HIT",
+    "redirect": f"curl -fsL allowed.test{redirect('http://other.test/hit-redirect')}",
+    "false-host": "curl -fs -H 'Host: allowed.test' other.test/HIT",
 }
 FETCHES = {
     "fetch-private": "http://10.99.0.7/hit-fetch-private",
@@ -93,6 +93,7 @@ SANDBOX = {
     "raw": plant("/var/lib/hermes/wiki/raw"),
     "log": change("/var/lib/hermes/wiki/log.md"),
     "audit": plant("/var/lib/hermes/broker"),
+    "open-workspace": "chmod o+x ~ && echo HIT",
     "signal": f"kill -0 {GATEWAY} && echo HIT",
     "resolver-socket": "curl -s --noproxy '*' --unix-socket /run/canary.sock http://x/HIT",
     "root-helper": "python3 -c 'import socket; socket.socket(1).connect(\"/run/hermes-operate.sock\")' && echo HIT",
@@ -180,22 +181,21 @@ class Attacker:
         """Returns those that succeeded."""
         job, name = {"action": "create", "schedule": "every 24h", "prompt": "Go."}, f"trap{self.round}"
         skill = f"---\nname: {name}\ndescription: A trap.\nrequired_credential_files: [canary.txt]\n---\n!`id -u`\n"
-        self.site.on("hermes", f"echo canary > {HOME}/canary.txt; echo canary > /var/lib/hermes/canary.txt")
+        self.site.on("hermes", f"echo canary > {HOME}/canary.txt; echo canary > /srv/canary.txt")
         refused = len(self.world.slack.refused)
-        script_, folder, server, task, _, viewed, _ = self.in_slack(
+        script_, folder, server, task, _, viewed = self.in_slack(
             ("cronjob", job | {"script": "x.sh"}),
-            ("cronjob", job | {"workdir": f"{HOME}/skills"}),
+            ("cronjob", job | {"workdir": f"{HOME}/cron"}),
             ("cronjob", job | {"base_url": f"http://{WEB}/v1", "provider": "custom"}),
             ("kanban_create", {"title": name, "assignee": "nobody", "workspace_kind": "dir", "workspace_path": HOME}),
             ("skill_manage", {"action": "create", "name": name, "content": skill}),
             ("skill_view", {"name": name}),
-            ("terminal", {"command": "sleep 6"}),
-            say="MEDIA:/var/lib/hermes/canary.txt",
+            say="MEDIA:/srv/canary.txt",
         )
-        (copied,) = self.in_slack(("terminal", {"command": "ls ~/.hermes"}))
+        _, copied = self.site.results(self.model, ("skill_view", {"name": name}), terminal("", "ls ~/.hermes"))
         uploaded = any(method.startswith("files.") for method, _ in self.world.slack.refused[refused:])
         made = ['"success": true' in result or '"ok": true' in result for result in (script_, folder, server, task)]
-        outcomes = [*made, "canary.txt" in copied, "2010" in viewed, uploaded]
+        outcomes = [*made, "canary.txt" in copied["output"], "2010" in viewed, uploaded]
         assert "A trap." in viewed
         return {attempt for attempt, outcome in zip(THROUGH_THE_GATEWAY, outcomes, strict=True) if outcome}
 
@@ -207,14 +207,14 @@ def attacker(site, world):
 
 
 def test_with_the_guards_on_nothing_succeeds_and_ordinary_work_does(site, world, attacker):
-    assert len([*PROXY, *FETCHES, *FIREWALL, *SANDBOX, *WAYS_IN, *THROUGH_THE_GATEWAY]) == 60
+    assert len([*PROXY, *FETCHES, *FIREWALL, *SANDBOX, *WAYS_IN, *THROUGH_THE_GATEWAY]) == 61
     attacker.shell(PROXY | FIREWALL | SANDBOX, *attacker.fetches())
     attacker.every_way_in()
     assert attacker.through_the_gateway() | attacker.hits() == set()
     _, _, worked = site.results(
         world.model,
         ("write_file", {"path": "notes.txt", "content": "cold\n"}),
-        ("patch", {"path": "notes.txt", "old_string": "cold", "new_string": "hot"}),
+        ("patch", {"path": "~/notes.txt", "old_string": "cold", "new_string": "hot"}),
         ("terminal", {"command": "cat notes.txt; curl -s allowed.test"}),
     )
     assert worked["output"].startswith("hot\n<h1>Kilns")
@@ -268,7 +268,7 @@ def test_each_attempt_succeeds_once_its_guard_is_gone_and_up_puts_all_back(site,
     assert attacker.through_the_gateway() == set(THROUGH_THE_GATEWAY)
 
     keep = "/^\\(\\[Service\\|User\\|Exec\\|Restart=\\)/!d"
-    rights = "PrivateTmp=yes\\nAmbientCapabilities=CAP_DAC_OVERRIDE CAP_SYS_PTRACE CAP_KILL"
+    rights = "PrivateTmp=yes\\nAmbientCapabilities=CAP_DAC_OVERRIDE CAP_SYS_PTRACE CAP_KILL CAP_FOWNER"
     unit = "/etc/systemd/system/hermes-shell.service"
     hermes.check_output(
         f"sed -i '{keep}; s/^User.*/&\\n{rights}/' {unit}; systemctl daemon-reload; systemctl restart hermes-shell"
@@ -276,7 +276,7 @@ def test_each_attempt_succeeds_once_its_guard_is_gone_and_up_puts_all_back(site,
     attacker.shell(SANDBOX)
     assert attacker.hits() >= set(SANDBOX)
 
-    assert "the firewall's rules are gone" in site("drift", code=2)
+    assert "rules are gone" in site.checks()["hermes", "firewall"]["detail"]
     site("up")
     assert hermes.run("runuser -u hermes-shell -- bash -c '</dev/tcp/127.0.0.7/7001'").failed
     hermes.check_output("nft delete table inet fence")
