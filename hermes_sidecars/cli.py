@@ -87,8 +87,10 @@ def watch(_: argparse.Namespace) -> None:
 def wiki(arguments: argparse.Namespace) -> object:
     from hermes_sidecars.wiki import upkeep
 
-    verbs: dict[str, Callable[..., object]] = {"nightly": upkeep.nightly, "mirror": upkeep.mirror}
-    return upkeep.as_shell("lint") if arguments.verb == "lint" else verbs[arguments.verb](*arguments.where)
+    if arguments.verb == "lint":
+        return upkeep.as_shell("lint")
+    upkeep.run(arguments.verb, *arguments.where)
+    return None
 
 
 def fabric(_: argparse.Namespace) -> object:

@@ -108,4 +108,5 @@ def _run() -> int | None:
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     exit_with(_run)

@@ -18,6 +18,7 @@ from hermes_sidecars.errors import Problem
 from tests.documents import source, write
 from tests.standins.github import APP_ID, APP_KEY, PAT, GitHub
 
+FOREIGN_KEY = "\n".join([APP_KEY.splitlines()[0], "c29tZW9uZSBlbHNlJ3M=", APP_KEY.splitlines()[-1], ""])
 NOTE = "Our glaze is fired twice, with a pinch of cobalt from the cellar."
 CHANGE = {
     "repository": "Acme/Docs",
@@ -60,7 +61,9 @@ def github(tmp_path):
 
 
 def test_a_draft_is_signed_credited_redacted_and_leaves_main_alone(github):
-    text = f"Use hunter2!x or {base64.b64encode(b'hunter2!x').decode()}, AKIA{'A' * 16}, ghp_{'b' * 36}\n{APP_KEY}ok"
+    text = (
+        f"Use hunter2!x or {base64.b64encode(b'hunter2!x').decode()}, AKIA{'A' * 16}, ghp_{'b' * 36}\n{FOREIGN_KEY}ok"
+    )
     github.propose(files={"docs/kiln.md": text}, summary="Fixes #1, @someone")
     (pull,) = github.docs.pulls
     assert (pull["draft"], github.docs.commits[github.docs.refs[pull["head"]]]["signed"]) == (True, True)

@@ -57,7 +57,8 @@ class Secrets:
 
 
 def _forms(value: str) -> Iterator[str]:
-    yield from (value, value.encode().hex(), urllib.parse.quote(value, safe=""), *map(str.strip, value.splitlines()))
+    yield from (value, value.encode().hex(), urllib.parse.quote(value, safe=""))
+    yield from (line.strip() for line in value.splitlines() if not line.startswith("-----"))  # Every key has those.
     yield base64.b64encode(value.encode()).decode().rstrip("=")
     with suppress(ValueError):  # A login is JSON, with its tokens inside.
         json.loads(value)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from hermes_sidecars import egress, http, systemd
+from hermes_sidecars import egress, http
 from hermes_sidecars.agent import gateway, platforms, shell
 from hermes_sidecars.agent import jobs as cron
 from hermes_sidecars.errors import Problem
@@ -13,6 +13,7 @@ from hermes_sidecars.files import read_json
 from hermes_sidecars.health.checks import age
 from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
+from hermes_sidecars.wiki import upkeep
 
 FRESH_SECONDS = 90
 
@@ -167,12 +168,6 @@ def jobs() -> str:
     return f"{len(declared)} declared, and {len(stored) - len(declared)} of the agent's own"
 
 
-def last_runs(units: list[str]) -> str:
-    for unit in (unit for unit in units if systemd.show(unit).active == "failed"):
-        raise Problem(f"{unit} failed when it last ran. See: hermesctl logs HOST {unit}")
-    return "no run of its timers has failed"
-
-
 _HERE = (
     vault,
     secrets,
@@ -186,11 +181,11 @@ _HERE = (
     recall,
     retention,
     jobs,
-    last_runs,
 )
 PROBES: dict[str, Callable[..., str]] = {
     **{probe.__name__: probe for probe in (*_HERE, github, codex, splunk, splunk_token, egress.firewall, egress.proxy)},
     "gateway": gateway.probe,
     "platform": platforms.probe,
     "shell": shell.probe,
+    "wiki": upkeep.probe,
 }

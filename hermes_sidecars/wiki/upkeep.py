@@ -1,16 +1,23 @@
 """The wiki's timers. Root holds the tokens; the wiki is read as the agent's shell, which can reach nothing else."""
 
 import json
+import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from hermes_sidecars import http
 from hermes_sidecars.agent import shell
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import replace
 from hermes_sidecars.operations import home
 from hermes_sidecars.vault import delivered
 from hermes_sidecars.wiki import report
 
 POSTED_FINDINGS = 20
+FAILING = Path("/var/lib/hermes-homelab/wiki-failing")
+"""A file for each job, from its first failure until it next works."""
+PATIENCE = 3600
 
 
 def as_shell(verb: str, stdin: object = None) -> Any:
@@ -34,3 +41,22 @@ def mirror(url: str, token: str) -> None:
     while wanted and (texts := as_shell("read", wanted)):
         http.request(url, secret, {"pages": texts}, 120)
         wanted = [name for name in wanted if name not in texts]
+
+
+def run(job: str, *arguments: str) -> None:
+    """fieldkit may be restarting, or not up yet. Only a failure that lasts is worth anyone's attention."""
+    jobs: dict[str, Callable[..., None]] = {"nightly": nightly, "mirror": mirror}
+    try:
+        jobs[job](*arguments)
+        (FAILING / job).unlink(missing_ok=True)
+    except (Problem, ValueError) as problem:
+        print(f"error: {problem}")
+        if not (FAILING / job).exists():
+            replace(FAILING / job, str(problem)[:300])
+
+
+def probe(jobs: list[str]) -> str:
+    for job in jobs:
+        if (file := FAILING / job).exists() and time.time() - file.stat().st_mtime > PATIENCE:
+            raise Problem(f"its {job} job keeps failing: {file.read_text()}. Run: systemctl start hermes-wiki-{job}")
+    return f"no lasting failure of its {' or '.join(jobs)} job"

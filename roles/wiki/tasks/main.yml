@@ -9,10 +9,7 @@
       - {dest: /etc/systemd/system/hermes-wiki-%n.timer, template: upkeep.timer.j2, each: "{{ wiki_upkeep }}"}
     units: "{{ ['hermes-wiki.service'] + wiki_upkeep | map('regex_replace', '(.+)', 'hermes-wiki-\\1.timer') | list }}"
     checks:
-      - name: wiki
-        probe: last_runs
-        outside: true
-        units: "{{ wiki_upkeep | map('regex_replace', '(.+)', 'hermes-wiki-\\1.service') | list }}"
+      - {name: wiki, probe: wiki, outside: true, jobs: "{{ wiki_upkeep | list }}"}
   vars:
     wiki_upkeep: "{{ wiki_nightly | combine(wiki_mirror if site.urls.fieldkit else {}) }}"
     wiki_nightly:

@@ -117,6 +117,15 @@ def test_the_wiki_is_kept_linted_and_mirrored(site, model, slack):
     assert " 22:00:00 UTC" in site.on("hermes", "systemctl list-timers hermes-wiki-nightly")
 
 
+def test_a_mirror_that_keeps_failing_shows_in_status_until_it_works(site, model):
+    site.on("hermes", "hermes-host wiki mirror http://127.0.0.1:9/wiki tokens/fieldkit/hermes")
+    assert site.checks()["hermes", "wiki"]["ok"]
+    aged = "touch -d -2hours /var/lib/hermes-homelab/wiki-failing/mirror; hermes-host check --role wiki"
+    assert "keeps failing" in site.on("hermes", f"hermes-host wiki mirror http://127.0.0.1:9/wiki none; {aged}")
+    site.on("hermes", "systemctl start hermes-wiki-mirror")
+    assert site.checks()["hermes", "wiki"]["ok"]
+
+
 def test_fabric_runs_ordered_turns_and_returns_its_traces(site, model):
     envelope = {"call": "mcp__fieldkit__spark_inference_envelope", "with": {"model_size": "70B"}}
     blocked = {"call": "terminal", "with": {"command": "touch ran"}}
@@ -171,7 +180,7 @@ def test_a_failed_rotation_and_its_end_are_each_posted_once(site, model, slack):
 
 def test_a_declared_job_fires_and_posts(site, model, slack):
     eventually(lambda: "the pulse is steady" in "".join(slack.said(channel=HOME)), 150)
-    assert model.asked("the pulse is steady")[0].body["model"] == "a"
+    assert {(job["model"], job["model_snapshot"]) for job in jobs(site)} == {(None, "ai-default")}
     assert re.search(r"brief \(30 7 \* \* \*\): .* next \S+T07:30:00\+05:30", slack.operate(ADMIN, "jobs"))
 
 
