@@ -85,7 +85,7 @@ class AsRoot:
 
 def _ubuntu():
     """22.04, the oldest that we support, with its Python 3.10."""
-    if not (folder := DOWNLOADS / "images/jammy-for-tests").exists():
+    if not (folder := DOWNLOADS / "images/jammy-with-apt-for-tests").exists():
         with drafted(folder) as draft:
             run(
                 "dpkg-deb",
@@ -96,10 +96,12 @@ def _ubuntu():
             options = [
                 "--variant=minbase",
                 "--include=systemd,systemd-sysv,dbus,openssh-server,python3,ca-certificates,sudo,iproute2,procps",
+                "--include=apt,ubuntu-keyring",
             ]
             source = f"deb [signed-by={keys}/usr/share/keyrings/ubuntu-archive-keyring.gpg] {UBUNTU} jammy main"
             run("unshare", "--mount", "mmdebstrap", *options, "jammy", draft / "rootfs", source)
             shutil.rmtree(keys)
+            (draft / "rootfs/etc/apt/sources.list").write_text(f"deb {UBUNTU} jammy main\n")
             image.make_fit(draft / "rootfs")
     return folder / "rootfs"
 

@@ -67,15 +67,7 @@ def test_a_draft_is_signed_credited_redacted_and_leaves_main_alone(github):
     github.propose(files={"docs/kiln.md": text}, summary="Fixes #1, @someone")
     (pull,) = github.docs.pulls
     assert (pull["draft"], github.docs.commits[github.docs.refs[pull["head"]]]["signed"]) == (True, True)
-    assert github.docs.files(pull["head"])["docs/kiln.md"].replace("[REDACTED]", "_").split() == [
-        "Use",
-        "_",
-        "or",
-        "_,",
-        "_,",
-        "_",
-        "_ok",
-    ]
+    assert github.docs.files(pull["head"])["docs/kiln.md"].replace("[REDACTED]", "_") == "Use _ or _, _, _\n_\nok"
     assert "- https://pots.test/hot" in pull["body"]
     assert ("Fixes #" in pull["body"], "@someone" in pull["body"], github.docs.refs["main"]) == (False, False, "first")
 

@@ -254,4 +254,4 @@ class Cluster(Server):
                 f"ip {far} {{ {r['source'] or r['dest']} }} {r['proto']} dport {r['dport']} accept" for r in rules
             ]
             chains.append(f"chain {hook} {{ {'; '.join(lines)}; }};")
-        return f"flush ruleset\ntable inet pve {{ {' '.join(chains)} }}\n"
+        return f"table inet pve\ndelete table inet pve\ntable inet pve {{ {' '.join(chains)} }}\n"
