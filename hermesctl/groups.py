@@ -34,6 +34,8 @@ GROUPS = {
     ),
     "ops": Group("token renewal", (), (), 0),
 }
-PACKAGES = {"agents": {"/usr/sbin/nft": "nftables", "/usr/sbin/squid": "squid"}}
-"""By group, the distribution's programs that it needs. Local guests have them in their image."""
+PACKAGES = {
+    "agents": {"/usr/sbin/nft": "nftables", "/usr/sbin/squid": "squid", "/usr/share/zoneinfo/Etc/UTC": "tzdata"}
+}
+"""By group, the distribution's packages that it needs, by a file of each. Local guests have them in their image."""
 HINDSIGHT_MEMORY = 600e6
