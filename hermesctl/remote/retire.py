@@ -33,6 +33,7 @@ def retire(how: list[str]) -> list[str]:
     if "remove" in how:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
             file.unlink(missing_ok=True)
+            Path(f"/var/lib/systemd/timers/stamp-{file.name}").unlink(missing_ok=True)
         _run("systemctl", "daemon-reload")
         if "egress" in ledgers:
             _run("/usr/sbin/nft", "delete", "table", "inet", "hermes_homelab", may_fail=True)

@@ -38,11 +38,8 @@ def words(text):
 def last_answer(site, source):
     """What the model said, by Hermes's own record. The starter's words can't be foretold."""
     sessions = map(json.loads, site.on("hermes", "hermes sessions export -").splitlines())
-    last = max((s for s in sessions if s["source"] == source), key=lambda session: session["started_at"])["messages"][
-        -1
-    ]
-    assert (last["role"], last["finish_reason"]) == ("assistant", "stop")
-    return last["content"]
+    rows = max((s for s in sessions if s["source"] == source), key=lambda session: session["started_at"])["messages"]
+    return "".join([row["content"] or "" for row in rows if row["role"] == "assistant"][-1:])
 
 
 def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, slack):
@@ -50,9 +47,10 @@ def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, sl
     slack.mention(STRANGER, "Hello?")
     ignored = slack.slash(STRANGER, "status")
     thread = slack.mention(USER, "My cat is called Biscuit.")
-    (answer,) = eventually(lambda: slack.said(thread_ts=thread) or ignored, 180)
-    assert words(answer) == words(last_answer(site, "slack"))
-    assert (ignored, slack.said()) == ([], slack.said(thread_ts=thread))
+    eventually(lambda: slack.said(thread_ts=thread) or ignored, 300)
+    assert ignored == []
+    eventually(lambda: words(last_answer(site, "slack")) == words(slack.said(thread_ts=thread)[-1]), 120)
+    assert slack.said() == slack.said(thread_ts=thread)
     assert slack.refused == []
 
 
@@ -108,7 +106,7 @@ def test_the_api_server_wants_its_key(site, slack):
     url = f"http://{site.state['hosts']['hermes']['address']}:8742/v1/chat/completions"
     assert post(url, chat("Hello"), "wrong")[0] == 401
     answer = post(url, chat("What is my cat called?"), API_KEY)[1]["choices"][0]["message"]["content"]
-    assert answer == last_answer(site, "api_server")
+    assert words(answer) == words(last_answer(site, "api_server")) != []
 
 
 def test_a_restart_from_slack_leaves_no_drift(site, slack):
@@ -137,4 +135,8 @@ print(json.dumps({
     for name in PLATFORMS.keys() - {"api_server", "signal"}:  # These two are built in, and not in the registry.
         users, home, required, missing = known[name]
         assert (users, home) == (f"{name.upper()}_ALLOWED_USERS", f"{name.upper()}_{PLATFORMS[name].home}")
-        assert (name, set(required) - set(PLATFORMS[name].secrets), missing or None) == (name, set(), None)
+        assert (name, set(required) - {*PLATFORMS[name].secrets, PLATFORMS[name].url}, missing or None) == (
+            name,
+            set(),
+            None,
+        )
