@@ -63,7 +63,9 @@ def model(site, slack):
 
 
 def jobs(site):
-    return json.loads(site.on("hermes", "cat /var/lib/hermes/home/cron/jobs.json"))["jobs"]
+    """Earlier tests have left their own."""
+    stored = json.loads(site.on("hermes", "cat /var/lib/hermes/home/cron/jobs.json"))["jobs"]
+    return [job for job in stored if job["name"] in ("brief", "pulse")]
 
 
 def test_a_kanban_task_is_done_by_a_profile_with_the_gateways_locks(site, model, hermes):
