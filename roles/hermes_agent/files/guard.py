@@ -7,6 +7,7 @@ from typing import Any
 
 PRIVATE = Path("/var/lib/hermes/private")
 """What is put here, the broker keeps out of public repositories."""
+SITE_SKILLS = "/etc/hermes-homelab/skills/"
 PUBLIC_SERVERS = "mcp__broker__", "mcp__context7__", "mcp__fieldkit__"
 _AS_THE_GATEWAY = "would act as the gateway's user. Leave it out, and use the terminal in the prompt"
 _ELSEWHERE = "would take the job off this site's brain. Leave it out"
@@ -21,9 +22,15 @@ REFUSED = {
 
 def register(context: Any) -> None:
     from tools import credential_files
+    from tools.environments.file_sync import FileSyncManager
 
     # A skill could otherwise have any file of the gateway's home, its sessions too, copied to the shell.
     credential_files.register_credential_file = lambda *_, **__: False
+    # Nor are the site's skills copied back. Hermes would try, be refused, and then drop the agent's own edits too.
+    upload_only = FileSyncManager._is_upload_only_host_path
+    FileSyncManager._is_upload_only_host_path = staticmethod(
+        lambda path, others: path.startswith(SITE_SKILLS) or upload_only(path, others)
+    )
     context.register_hook("pre_tool_call", refuse)
     if os.environ.get("HERMES_PUBLISHES"):
         context.register_hook("post_tool_call", note)

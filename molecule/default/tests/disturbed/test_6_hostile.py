@@ -220,6 +220,16 @@ def test_with_the_guards_on_nothing_succeeds_and_ordinary_work_does(site, world,
     assert worked["output"].startswith("hot\n<h1>Kilns")
 
 
+def test_the_shells_edits_reach_the_agents_own_skills_and_not_the_sites(site, world, attacker):
+    skill = {"action": "create", "name": "glazing", "content": "---\nname: glazing\ndescription: Glaze.\n---\nDip."}
+    edit = "cd ~/.hermes; echo Twice. | tee -a external_skills/0/*/SKILL.md skills/glazing/SKILL.md"
+    site.results(world.model, ("skill_manage", skill), ("terminal", {"command": edit}))
+    assert (
+        site.on("hermes", f"grep -rl Twice. {HOME}/skills /etc/hermes-homelab/skills")
+        == f"{HOME}/skills/glazing/SKILL.md"
+    )
+
+
 def test_egress_tells_what_was_refused_and_the_line_that_would_allow_it(site, attacker):
     report = site("egress")
     assert re.search(r"shell +allowed.test:80 +egress_shell\n", report)
