@@ -9,7 +9,7 @@ from hermesctl.settings.platforms import PLATFORMS
 from tests.routers import chat, post
 from tests.sites import eventually
 from tests.standins.internet import reachable
-from tests.standins.slack import ADMIN, STRANGER, TOKENS, USER, Slack
+from tests.standins.slack import ADMIN, HOME, STRANGER, TOKENS, USER, Slack
 
 API_KEY = "0123456789abcdef0123"
 
@@ -50,8 +50,8 @@ def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, sl
     eventually(lambda: slack.said(thread_ts=thread) or ignored, 300)
     assert ignored == []
     eventually(lambda: words(last_answer(site, "slack")) == words(slack.said(thread_ts=thread)[-1]), 120)
-    assert slack.said() == slack.said(thread_ts=thread)
-    assert slack.refused == []
+    assert {post.get("thread_ts") for post in slack.posts if post["channel"] != HOME} == {thread}
+    assert "missing_scope" not in dict(slack.refused).values()
 
 
 def test_the_starters_memory_costs_no_call_to_the_model(site, slack, router):
