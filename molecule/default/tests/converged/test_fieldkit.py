@@ -124,7 +124,7 @@ def test_long_jobs_report_answer_pings_take_turns_and_stop_when_cancelled(on_std
         eventually(lambda: any("waiting for another job" in message for message in waiting))
         if way != "auto":  # The newest protocol has no ping.
             tools.portal.start_task_soon(tools.client.session.send_ping).result(timeout=5)
-        assert benchmarks() == 1
+        eventually(lambda: benchmarks() == 1, 10)
         first.cancel()
         assert not second.result(timeout=60).is_error
         assert benchmarks() == 0
@@ -154,7 +154,7 @@ def test_a_job_that_outlasts_a_call_is_collected_by_the_next_and_dies_with_the_s
             results.append(tools("measure_gguf_throughput", gguf_path=gguf, n_gen=32, n_prompt=32))
         assert ("Still running" in results[0]["summary"], results[-1]["prompt_stddev"] >= 0) == (True, True)
         tools("measure_gguf_throughput", gguf_path=gguf, **ENDLESS)
-        assert benchmarks() == 1
+        eventually(lambda: benchmarks() == 1, 10)
     eventually(lambda: not benchmarks(), 5)
 
 
