@@ -90,7 +90,7 @@ def test_the_shell_cannot_use_the_broker(site, model):
         "curl -so /dev/null -w '%{http_code}\\n' -d {} 127.0.0.1:8030/mcp; cat /var/lib/hermes-homelab/tokens/broker*"
     )
     status, *refusals = site.results(model, ("terminal", {"command": command}))[0]["output"].splitlines()
-    assert (status, ["Permission denied" in line for line in refusals]) == ("401", [True, True])
+    assert (status, ["Permission denied" in line for line in refusals]) == ("403", [True] * 3)  # The proxy's.
 
 
 def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, model):
@@ -110,8 +110,8 @@ def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, mod
     assert "# The quantization ladder" in conversation
     card = site.on("gpu", "cat /var/lib/fieldkit/hermes/staged/me--night/README.md")
     scores, speeds = (
-        list(dict.fromkeys(re.findall(rf"{words} is ([\d.]+\d)", conversation)))
-        for words in ("corpus.txt", "generation")
+        list(dict.fromkeys(re.findall(rf"{words} ([\d.]+\d)", conversation)))
+        for words in ("corpus.txt is", "for prompt processing and")
     )
     assert re.findall(r"\| ([\d.]+) ± [\d.]+ \| ([\d.]+) ±", card) == list(zip(scores, speeds, strict=True))
     assert float(scores[0]) > float(scores[1])
