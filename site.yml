@@ -6,3 +6,5 @@
   ansible.builtin.import_playbook: playbooks/brain.yml
 - name: The agents
   ansible.builtin.import_playbook: playbooks/agents.yml
+- name: The watchdogs and the backups
+  ansible.builtin.import_playbook: playbooks/watch.yml

@@ -7,7 +7,8 @@ from contextlib import ExitStack
 
 from benchmarks.rig import Rig, Row
 
-NAMES = "converge", "router", "fieldkit", "fleet", "wiki", "shell"
+NAMES = "converge", "router", "fieldkit", "fleet", "wiki", "shell", "faults"
+ONLY_BY_NAME = {"faults"}
 
 
 def main() -> None:
@@ -19,7 +20,7 @@ def main() -> None:
     parts = {f"{name}.{part.__name__}": part for name, module in modules.items() for part in module.PARTS}
     if unknown := set(arguments.names) - {*NAMES, *parts}:
         parser.error(f"there is no benchmark {min(unknown)!r}. There are: {', '.join([*NAMES, *parts])}")
-    chosen = set(arguments.names or NAMES)
+    chosen = set(arguments.names) or set(NAMES) - ONLY_BY_NAME
 
     rows: list[Row] = []
     if not arguments.json:

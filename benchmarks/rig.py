@@ -74,7 +74,7 @@ class Rig:
         """A new default site, brought up from warm caches."""
         site = Operator(self.folder / "site")
         site("init")
-        self.cleanup.callback(site, "destroy", "--yes", "--data")
+        self.cleanup.callback(site.remove)
         site("up", "--hosts-only")
         site("destroy", "--yes", "--data")
         self.seconds_to_come_up = seconds(lambda: site("up"))

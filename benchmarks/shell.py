@@ -13,7 +13,7 @@ for _ in range(41):
     assert json.loads(terminal_tool("echo ran"))["output"] == "ran"
     print("took", time.perf_counter() - started)
 """
-PYTHON = "$(grep -o '/opt/.*/python' /etc/hermes-homelab/hermes.json)"
+PYTHON = "$(grep -o '/opt/.*/python' /var/lib/hermes/release.json)"
 BACKENDS = {
     "ssh": "TERMINAL_ENV=ssh TERMINAL_SSH_HOST=127.0.0.1 TERMINAL_SSH_USER=hermes-shell TERMINAL_SSH_PORT=8022",
     "local": "TERMINAL_ENV=local",

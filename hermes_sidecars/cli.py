@@ -5,8 +5,10 @@ import json
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from pathlib import Path
 
 from hermes_sidecars.errors import exit_with
+from hermes_sidecars.files import locked, read_json, replace
 
 Command = Callable[[argparse.Namespace], object]
 
@@ -45,7 +47,7 @@ def vault(arguments: argparse.Namespace) -> object:
     if step := {"prepare": server.prepare, "open": server.open_up}.get(arguments.verb):
         return step()
     with server.as_root() as session:
-        value = json.load(sys.stdin) if arguments.verb == "set" else ""
+        value = json.load(sys.stdin) if arguments.verb in ("set", "load") else ""
         return grants.perform(session, arguments.verb, arguments.name, value)
 
 
@@ -79,9 +81,80 @@ def operate(_: argparse.Namespace) -> None:
 
 
 def watch(_: argparse.Namespace) -> None:
-    from hermes_sidecars.operations import rotation
+    from hermes_sidecars.watch.watchdog import Watchdog
 
-    rotation.watch()
+    Watchdog().run()
+
+
+def hold(arguments: argparse.Namespace) -> None:
+    from hermes_sidecars.watch import watchdog
+
+    watchdog.hold(arguments.minutes)
+
+
+def ops(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.backups import client, shelf
+    from hermes_sidecars.ops import CONFIG
+
+    kept = shelf.Shelf(read_json(CONFIG))
+    match arguments.verb:
+        case "serve":
+            from hermes_sidecars.ops import server
+
+            server.serve()
+        case "take-key":
+            kept.take_key(sys.stdin.read().strip())
+        case "export-key":
+            kept.note("exported")
+            return shelf.KEY.read_text().strip()
+        case "take-site":
+            replace(client.SITE_FILES, sys.stdin.read())
+        case "restic":
+            kept.hand_over(arguments.words)
+    return True
+
+
+def backup(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.backups import client, shelf
+    from hermes_sidecars.ops import CONFIG
+
+    try:
+        parts = client.back_up(arguments.due, arguments.why)
+    finally:
+        if CONFIG.exists() and not arguments.why:
+            shelf.Shelf(read_json(CONFIG)).keep()
+    return None if arguments.due and not parts else parts
+
+
+def volume(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.agent import tidy, volume
+
+    match arguments.verb:
+        case "stage":
+            volume.stage(sys.stdin.buffer, arguments.bytes, arguments.hermes)
+        case "commit":
+            volume.commit()
+        case "finish":
+            with locked(volume.LOCK):
+                volume.finish()
+        case "tidy":
+            tidy.tidy()
+    return True
+
+
+def cluster(arguments: argparse.Namespace) -> None:
+    from hermes_sidecars.agent import databases
+
+    databases.make_cluster(arguments.folder)
+
+
+def release(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars.agent import upgrade
+
+    if arguments.verb == "upgrade":
+        upgrade.upgrade(json.load(sys.stdin))
+        return None
+    return upgrade.prepare(json.load(sys.stdin), dry=arguments.verb == "foresee")
 
 
 def wiki(arguments: argparse.Namespace) -> object:
@@ -141,7 +214,22 @@ def main() -> None:
     command(loader, "on a GPU host: start and stop models for the router")
     command(drain, "wait until a model has nothing to finish").add_argument("url")
     command(operate, "on an agent's host: answer one admin's request, from the gateway")
-    command(watch, "tell the home channel of a failed rotation")
+    command(watch, "be this host's watchdog")
+    command(hold, "have the watchdog cure and tell nothing for a while").add_argument("minutes", type=float)
+    on_ops = command(ops, "on the ops host: serve, handle the recovery key, or run restic on the backups")
+    on_ops.add_argument("verb", choices=["serve", "take-key", "export-key", "take-site", "restic"])
+    on_ops.add_argument("words", nargs=argparse.REMAINDER)
+    backing = command(backup, "back up this host's parts, and prove them")
+    backing.add_argument("--due", action="store_true", help="only those whose time has come")
+    backing.add_argument("--why", default="", metavar="TAG", help="only save them, under this tag")
+    on_volume = command(volume, "on an agent's host: the steps of a restore, or the daily tidying")
+    on_volume.add_argument("verb", choices=["stage", "commit", "finish", "tidy"])
+    on_volume.add_argument("--bytes", type=int, default=0, help="the size of the archive on standard input")
+    on_volume.add_argument("--hermes", metavar="VERSION", help="that is to open it")
+    command(cluster, "make Hindsight's database, from a dump if there is one").add_argument("folder", type=Path)
+    command(release, "move to the Hermes on standard input").add_argument(
+        "verb", choices=["foresee", "prepare", "upgrade"]
+    )
     command(fabric, "run the turns on standard input in NeMo Fabric")
     command(egress, "what the agent's users may reach, and what they were refused")
     command(splunk, "on the ops host: renew Splunk's token, if it is due")
@@ -150,7 +238,7 @@ def main() -> None:
     on_wiki.add_argument("verb", choices=["lint", "nightly", "mirror"])
     on_wiki.add_argument("where", nargs="*", help="the mirror's URL, and its token's path in Vault")
     on_vault = command(vault, "on Vault's host: run it, invite a host, list or set secrets")
-    on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "token", "revoke"])
+    on_vault.add_argument("verb", choices=["prepare", "open", "invite", "list", "set", "load", "token", "revoke"])
     on_vault.add_argument("name", nargs="?")
 
     def run() -> None:

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from hermes_sidecars.errors import Problem
 
@@ -13,13 +13,13 @@ Word = str | os.PathLike[str]
 
 
 def attempt(
-    *argv: Word, stdin: str = "", env: Mapping[str, str] | None = None, **options: Any
+    *argv: Word, stdin: str | IO[bytes] = "", env: Mapping[str, str] | None = None, **options: Any
 ) -> subprocess.CompletedProcess[str]:
     """Run a program whose exit code is an answer. `env` adds to our own environment."""
+    options["input" if isinstance(stdin, str) else "stdin"] = stdin
     try:
         return subprocess.run(
             argv,
-            input=stdin,
             env={**os.environ, **(env or {})},
             capture_output=True,
             encoding="utf-8",

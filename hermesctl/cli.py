@@ -50,6 +50,24 @@ def parser() -> argparse.ArgumentParser:
     status.add_argument("--live", action="store_true", help="also run those that occupy the model")
     command("health.drift", "show what differs from the settings; exit 2 if anything does", json=True)
 
+    command("health.metrics", "print a Prometheus job that scrapes those checks, with its token")
+
+    backup = command("backups.backup", "back up now, and prove it; or list the backups, or print their key", json=True)
+    backup.add_argument("verb", nargs="?", choices=["list", "key"])
+    restore = command("backups.restore", "bring back the agent and its secrets, saving what they replace")
+    restore.add_argument("id", nargs="?", metavar="ID", help="from `backup list` (default: the newest that was proved)")
+    for reading in backup, restore:
+        reading.add_argument("--repository", metavar="PLACE", help="a restic repository, if not the site's own")
+    upgrade = command("upgrade.upgrade", "move to another Hermes, and roll back if it fails")
+    upgrade.add_argument(
+        "version", nargs="?", help="on PyPI (default: its newest), or a git URL@REVISION or PATH@REVISION"
+    )
+    upgrade.add_argument("--host", help="only this agent")
+    adopt = command("adopt.adopt", "take over a hand-installed Hermes, showing the plan first")
+    adopt.add_argument("home", type=Path, metavar="DIR", help="its home, like ~/.hermes")
+    for asking in restore, adopt:
+        asking.add_argument("--yes", action="store_true", help="don't ask")
+
     ask = command("agent.ask", "one turn with the agent", json=True)
     ask.add_argument("text", nargs="+", metavar="TEXT", help="or - to read it from standard input")
     ask.add_argument("--fabric", action="store_true", help="in one NeMo Fabric runtime, with each TEXT as a turn")
@@ -60,7 +78,7 @@ def parser() -> argparse.ArgumentParser:
     lint = command("wiki.lint", "check it; exit 2 if anything is wrong", wiki, json=True)
     lint.add_argument("folder", nargs="?", type=Path, metavar="DIR", help="a wiki on this machine instead")
     egress = command("egress.egress", "what the agent may reach, and what it was lately refused", json=True)
-    for talking in ask, chat, gate, lint, egress:
+    for talking in ask, chat, gate, lint, egress, adopt:
         talking.add_argument("--host", help="which agent (default: the first in hosts.yml)")
 
     brain = commands.add_parser("brain", help="the alias ai-default").add_subparsers(required=True)
@@ -100,7 +118,8 @@ def _run() -> int | None:
     from hermesctl.site import Site, default_folder
 
     site = Site(arguments.site or default_folder())
-    if not site.exists and arguments.handler != "lifecycle.init" and not getattr(arguments, "folder", None):
+    siteless = any(getattr(arguments, name, None) for name in ("folder", "repository"))
+    if not site.exists and not siteless and arguments.handler not in ("lifecycle.init", "backups.restore"):
         raise Problem(f"{site.folder} is not a site: it has no hosts.yml. Run: {site.command('init')}")
     module, _, function = arguments.handler.partition(".")
     code: int | None = getattr(importlib.import_module(f"hermesctl.commands.{module}"), function)(site, arguments)

@@ -1,5 +1,6 @@
 """The inventory's groups: each gives its hosts a job."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 
@@ -15,7 +16,7 @@ class Group:
 
 
 GROUPS = {
-    "all": Group("", ("python", "sidecars"), ("secrets",), 50e6),
+    "all": Group("", ("python", "sidecars"), ("secrets", "watchdog"), 80e6),
     "vault_servers": Group("Vault", ("vault",), ("vault",), 250e6, "/var/lib/vault"),
     "gpu_hosts": Group(
         "the models, fieldkit",
@@ -32,10 +33,15 @@ GROUPS = {
         470e6,
         "/var/lib/hermes",
     ),
-    "ops": Group("token renewal", (), (), 0),
+    "ops": Group("backups, alerts, token renewal", (), (), 0),
 }
 PACKAGES = {
     "agents": {"/usr/sbin/nft": "nftables", "/usr/sbin/squid": "squid", "/usr/share/zoneinfo/Etc/UTC": "tzdata"}
 }
 """By group, the distribution's packages that it needs, by a file of each. Local guests have them in their image."""
 HINDSIGHT_MEMORY = 600e6
+
+
+def ops_host(groups: Mapping[str, Sequence[str]]) -> str:
+    """It does what must happen away from the agent."""
+    return next(host for group in ("ops", "vault_servers", "routers") for host in groups[group])

@@ -13,13 +13,13 @@ from hermesctl.settings.hosts import url_of
 from hermesctl.site import Site
 
 
-def place(site: Site, values: Mapping[str, Any]) -> Place:
+def place(site: Site, values: Mapping[str, Any], site_id: str | None = None) -> Place:
     mount, path, approle, namespace = (
         (values[f"vault_{n}"] or "").strip("/") for n in ("mount", "path", "approle_mount", "namespace")
     )
     ca = (site.folder / Path(values["vault_ca"]).expanduser()).read_text("utf-8-sig") if values["vault_ca"] else ""
     url, roles = url_of(values, "vault_address"), f"hermes-homelab-{site.id}-"
-    return Place(url, ca, namespace, mount, f"{path}/{site.id}/", approle, roles)
+    return Place(url, ca, namespace, mount, f"{path}/{site_id or site.id}/", approle, roles)
 
 
 @contextmanager

@@ -5,9 +5,21 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from hermes_sidecars.errors import Problem
+
 
 def say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def confirm(action: str, yes: bool) -> None:
+    if yes:
+        return
+    if not sys.stdin.isatty():
+        raise Problem(f"this would {action}. To do so, add --yes.")
+    say(f"This will {action}. Type yes:")
+    if sys.stdin.readline().strip().lower() != "yes":
+        raise Problem("nothing was changed")
 
 
 @contextmanager

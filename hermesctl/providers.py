@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hermes_sidecars.errors import Problem
-from hermesctl import play, ssh
+from hermesctl import backups, play, ssh
 from hermesctl.local import provider as local
 from hermesctl.progress import say, step
 from hermesctl.remote import hosts as remote
@@ -109,7 +109,13 @@ def destroy(site: Site, data: bool, purge: bool, only: str | None) -> None:
         _retire(site, name, "remove", *["data"] * data, *["purge"] * purge)
     ssh.disconnect(site)
     if chosen["proxmox"] and data:
-        _proxmox(site, play.plans(site)).delete(chosen["proxmox"])
+        cluster, keeper = _proxmox(site, play.plans(site)), site.hosts("agents") and site.ops_host
+        if keeper and keeper in chosen["proxmox"] and keeper in cluster.found and "hardware" in site.hosts()[keeper]:
+            cluster.start(keeper)
+            remote.meet(site, keeper, None, REBOOT_SECONDS)
+            backups.rescue(site)
+            ssh.disconnect(site)
+        cluster.delete(chosen["proxmox"])
     elif chosen["proxmox"]:
         _proxmox(site, play.plans(site)).stop()
         say("On Proxmox a volume dies with its container, so the guests are stopped, and stay.")

@@ -11,6 +11,7 @@ from typing import Any
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
 from hermes_sidecars.programs import run
+from hermesctl.groups import GROUPS, ops_host
 from hermesctl.paths import COMMAND, IN_CHECKOUT, SHARE
 
 FORMAT = 1
@@ -29,6 +30,7 @@ class Site:
         self.folder = folder.expanduser().resolve()
         self.state = self.folder / ".state"
         self.key = self.state / "id_ed25519"
+        self.recovery_key_file = self.state / "recovery-key"
         self.ssh_config = self.state / "ssh_config"
         self.settings_file = self.folder / "group_vars/all.yml"
         if any(character in str(self.folder) for character in '"%$,{\\\n'):
@@ -98,6 +100,17 @@ class Site:
         if not self.key.exists():
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "hermesctl", "-f", self.key)
         return run("ssh-keygen", "-y", "-f", self.key).strip()
+
+    def recovery_key(self) -> str:
+        """The backups' password. It can't be in Vault, which is in the backups."""
+        if not self.recovery_key_file.exists():
+            replace(self.recovery_key_file, "-".join(secrets.token_hex(4) for _ in range(5)) + "\n")
+        return self.recovery_key_file.read_text("utf-8-sig").strip()
+
+    @property
+    def ops_host(self) -> str:
+        self.host_in("agents")
+        return ops_host({group: list(self.hosts(group)) for group in GROUPS})
 
     def hosts(self, group: str | None = None) -> dict[str, dict[str, Any]]:
         """The hosts as the last `up` left them. Reading this is much quicker than loading the inventory."""

@@ -5,7 +5,7 @@ import os
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import IO, Any, NoReturn
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import replace
@@ -53,7 +53,9 @@ def disconnect(site: Site) -> None:
         attempt(*command(site, host, "-O", "exit"))
 
 
-def ask(site: Site, host: str, *argv: str, stdin: str = "", progress: Callable[[str], None] | None = None) -> Any:
+def ask(
+    site: Site, host: str, *argv: str, stdin: str | IO[bytes] = "", progress: Callable[[str], None] | None = None
+) -> Any:
     """Run one of our commands on a host, and read its JSON. `progress` gets each line of its standard error."""
     words = *command(site, host), as_root(site, host, shlex.join(argv))
     result = follow(*words, progress=progress) if progress else attempt(*words, stdin=stdin)

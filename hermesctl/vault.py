@@ -7,7 +7,7 @@ from hermesctl import play, ssh
 from hermesctl.site import Site
 
 
-def perform(site: Site, verb: str, path: str, value: str = "") -> Any:
+def perform(site: Site, verb: str, path: str, value: Any = "") -> Any:
     site.host_in("agents")
     for host in site.hosts("vault_servers"):
         return ssh.ask(site, host, "hermes-host", "vault", verb, path, stdin=json.dumps(value))

@@ -12,6 +12,7 @@
     - name: Look at the host
       observe:
         stored: "{{ site.stored + site.packages | list }}"
+        repository: "{{ site.ops.config.backups.folder }}"
       register: observed
 
     - name: Fetch programs and models

@@ -12,7 +12,7 @@ STAGES = {
         "ansible-lint --offline -q",
         "lint-imports --no-cache",
     ],
-    "unit": ["pytest -q --ignore=tests/providers"],
+    "unit": ["pytest -q -n4 --ignore=tests/providers"],
     "molecule": ["molecule test"],
     "providers": ["pytest -q --durations=10 tests/providers"],
 }

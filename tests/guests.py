@@ -50,7 +50,7 @@ class AsRoot:
     def claim(self):
         """Returns the first three numbers of the guests' addresses. This machine has .1."""
         machine.prepare()
-        self.lot.claim([], "tests")
+        self.lot.claim({}, "tests")
         self.lot.bridge.up()
         return str(self.lot.bridge.subnet[0]).removesuffix(".0")
 

@@ -20,14 +20,14 @@ TOKENS = {"health": "admin-token", "hermes": "agent-token", "laptop": "laptop-to
 TOKENS |= {"hermes.memory": "memory-token", "hermes.operator": "operator-token"}
 
 
-def post(url, body, token):
+def post(url, body, token, seconds=600):
     """(status, JSON). With no body, a GET."""
     data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
     request = urllib.request.Request(
         url, data, {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
     )
     try:
-        with urllib.request.urlopen(request, timeout=600) as response:
+        with urllib.request.urlopen(request, timeout=seconds) as response:
             return response.status, json.load(response)
     except urllib.error.HTTPError as error:
         return error.code, json.load(error)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import yaml
 
+from hermesctl.paths import BACKUPS
 from tests.standins.model import script
 
 ROOT = Path(__file__).parents[1]
@@ -83,6 +84,13 @@ class Operator:
         line = f'. /var/lib/hermes/home/.env; curl -s --oauth2-bearer "$HINDSIGHT_API_KEY" --json @- {url}'
         found = json.loads(self.on("hermes", line, json.dumps({"query": question})))
         return " ".join(result["text"] for result in found.get("results", []))
+
+    def remove(self):
+        """With its backups, which `destroy` never takes."""
+        self("destroy", "--yes", "--data")
+        for mark in BACKUPS.glob("*.site"):
+            if mark.read_text() == str(self.folder.resolve()):
+                subprocess.run([*SUDO, "rm", "-r", mark, mark.with_suffix("")], check=True)
 
     def configure(self, **settings):
         (self.folder / "group_vars").mkdir(exist_ok=True)

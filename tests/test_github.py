@@ -172,3 +172,9 @@ def test_no_secret_of_the_sites_survives_redaction(tmp_path_factory, secret, bef
     file = write(tmp_path_factory.mktemp("broker"), {"secrets": json.dumps({"A": secret})}) / "secrets"
     assert secret not in Secrets(file).redact(before + secret + after)
     assert Secrets(file).redact(prose := "Hash 0123456789abcdef0123456789abcdef at 1.1.1.1.\n") == prose
+
+
+@pytest.mark.parametrize(("days", "ok"), [(30, True), (3, False)])
+def test_health_fails_a_week_before_the_pat_expires(github, days, ok):
+    github.expiry = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(time.time() + days * 86400))
+    assert asyncio.run(api.health(github.started()[0], [], {"acme/docs": {}}))["ok"] == ok

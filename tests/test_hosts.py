@@ -57,8 +57,14 @@ def test_each_firewall_opens_only_what_its_host_needs(plans):
         for host, plan in found.items()
     }
     ssh = "in", 22, "192.168.1.0/24"
-    assert rules["hermes"] == {ssh, ("out", 8200, "10.0.30.10"), ("out", 8000, "10.0.30.10")}
+    assert rules["hermes"] == {
+        ssh,
+        ("out", 8200, "10.0.30.10"),
+        ("out", 8000, "10.0.30.10"),
+        ("out", 8060, "10.0.30.10"),
+    }
     served = {("in", 8200, "10.0.30.11"), ("in", 8000, "10.0.30.11", "192.168.1.0/24")}
+    served |= {("in", 8060, "10.0.30.11"), ("in", 8061, "192.168.1.0/24")}
     assert rules["vault"] == {ssh, *served, ("out", 11434, "192.168.1.9")}
 
 

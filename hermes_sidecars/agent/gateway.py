@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from hermes_sidecars import systemd
+from hermes_sidecars.agent import HOME
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
-from hermes_sidecars.programs import run
 
 UNIT = "hermes-gateway.service"
-HOME = Path("/var/lib/hermes/home")
 STARTED = Path("/run/hermes-gateway/started")
 """Touched by the unit just before the gateway reads `.env`."""
 WAIT_FOR_IDLE = 600
-TICK_LIMIT = 300
+TICK_LIMIT, BEAT_LIMIT = 300, 120
+"""Its scheduler ticks every 60 s, and its event loop beats every 30."""
 
 
 def state() -> dict[str, Any]:
@@ -29,10 +29,22 @@ def probe() -> str:
         return "finishing its turns before a restart"
     if found["gateway_state"] != "running":
         raise Problem(f"the gateway is {found['gateway_state']}")
-    ticks = [file.stat().st_mtime for file in (HOME / "cron/ticker_heartbeat", STARTED) if file.exists()]
-    if (silence := time.time() - max(ticks)) > TICK_LIMIT:
-        raise Problem(f"its scheduler hasn't ticked for {silence:.0f} s")
+    if is_frozen():
+        raise Problem("it is running, but frozen")
+    if (silence := _silence("cron/ticker_last_success")) > TICK_LIMIT:
+        raise Problem(f"its scheduler hasn't finished a tick for {silence:.0f} s")
     return f"running, with {found.get('active_agents', 0)} turns under way"
+
+
+def is_frozen() -> bool:
+    return _silence("state/gateway.heartbeat") > BEAT_LIMIT
+
+
+def await_idle() -> None:
+    """A stop lets turns finish, but takes no new ones meanwhile. So an idle moment is worth waiting for."""
+    deadline = time.monotonic() + WAIT_FOR_IDLE
+    while state().get("active_agents") and time.monotonic() < deadline:
+        time.sleep(0.5)
 
 
 def client_timeout() -> float:
@@ -44,10 +56,7 @@ def client_timeout() -> float:
 
 
 def refresh() -> bool:
-    """Restart the gateway if `.env` is newer than it is. It finishes its turns first.
-
-    While it does, it takes no new ones, so an idle moment is worth waiting for.
-    """
+    """Restart the gateway if `.env` is newer than it is. It finishes its turns first."""
     found = state()
     written = (HOME / ".env").stat().st_mtime
     if found["gateway_state"] != "running" or written <= STARTED.stat().st_mtime:
@@ -59,5 +68,8 @@ def refresh() -> bool:
 
 
 def restart() -> None:
-    run("systemctl", "reset-failed", UNIT)  # A restart that we ask for is no step towards the start limit.
-    run("systemctl", "reload", "--no-block", UNIT)
+    systemd.order("reload", UNIT)
+
+
+def _silence(name: str) -> float:
+    return time.time() - max((file.stat().st_mtime for file in (HOME / name, STARTED) if file.exists()), default=0)

@@ -1,5 +1,6 @@
 """Start Hermes. This file runs as a script in Hermes's own environment, so it imports nothing of ours."""
 
+import argparse
 import contextlib
 import functools
 import io
@@ -7,12 +8,28 @@ import json
 import os
 import re
 import runpy
+import shutil
+import sqlite3
 import sys
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 FATAL_CONFIG = 78
 WORKSPACE = "/var/lib/hermes/workspace"
+SCRIPTS = "--jobs", "--sessions", "--adoption"
+"""Each runs the file of its name, beside this one."""
+
+
+def swap(owner: object, name: str, new: object) -> None:
+    getattr(owner, name)  # A Hermes that has lost the name must fail, not go on without our change.
+    setattr(owner, name, new)
+
+
+def run_script(option: str) -> None:
+    runpy.run_path(str(Path(__file__).with_name(f"{option[2:]}.py")), run_name="__main__")
 
 
 def refuse_broken_config() -> None:
@@ -39,16 +56,38 @@ def stay_offline() -> None:
     from agent import model_metadata, models_dev
     from hermes_cli import banner
 
-    models_dev.fetch_models_dev = model_metadata.fetch_model_metadata = lambda *_, **__: {}
-    banner.check_for_updates = lambda: None
+    swap(models_dev, "fetch_models_dev", lambda *_, **__: {})
+    swap(model_metadata, "fetch_model_metadata", lambda *_, **__: {})
+    swap(banner, "check_for_updates", lambda: None)
 
 
 def work_in_the_workspace() -> None:
     """The file tools act as the shell, but would take a relative path, or ~, to be in the gateway's own folder."""
     from tools import file_tools
 
-    file_tools._configured_terminal_cwd = lambda: WORKSPACE
-    file_tools._expand_tilde = lambda path: re.sub(r"\A~(?=/|\Z)", WORKSPACE, path)
+    swap(file_tools, "_configured_terminal_cwd", lambda: WORKSPACE)
+    swap(file_tools, "_expand_tilde", lambda path: re.sub(r"\A~(?=/|\Z)", WORKSPACE, path))
+
+
+def wait_for_room() -> None:
+    """On a full disk Hermes would answer, log a warning, and forget the turn. So the turn waits instead."""
+    from hermes_state import SessionDB
+
+    def patient(method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            while True:
+                try:
+                    return method(*arguments, **options)
+                except sqlite3.OperationalError as error:
+                    if "is full" not in str(error) and shutil.disk_usage(os.environ["HERMES_HOME"]).free > 1 << 20:
+                        raise
+                    print("error: the disk is full. Waiting for room.", file=sys.stderr, flush=True)
+                    time.sleep(3)
+
+        return call
+
+    for name in "__init__", "_execute_write":
+        swap(SessionDB, name, patient(getattr(SessionDB, name)))
 
 
 def await_tools() -> None:
@@ -63,7 +102,7 @@ def forget() -> None:
     import plugins.memory
 
     os.environ["HERMES_FORGETFUL"] = "1"
-    plugins.memory.load_memory_provider = lambda *_, **__: None
+    swap(plugins.memory, "load_memory_provider", lambda *_, **__: None)
 
 
 def follow(session: str) -> None:
@@ -80,6 +119,13 @@ def turn() -> None:
     from hermes_cli.oneshot import run_oneshot
     from hermes_state import SessionDB
 
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--forgetful", action="store_true")
+    parser.add_argument("--after", metavar="SESSION")
+    if (options := parser.parse_args(sys.argv[2:])).forgetful:
+        forget()
+    if options.after:
+        follow(options.after)
     prompt, answer = sys.stdin.read(), io.StringIO()
     await_tools()
     with tempfile.NamedTemporaryFile() as usage_file, contextlib.redirect_stdout(answer):
@@ -91,11 +137,10 @@ def turn() -> None:
 
 def main() -> None:
     refuse_broken_config()
-    if sys.argv[1:] == ["--jobs"]:
-        load_secrets(os.environ["HERMES_HOME"])
-        runpy.run_path(str(Path(__file__).with_name("jobs.py")), run_name="__main__")
-        return
-    home = os.environ["HERMES_HOME"]
+    home, first = os.environ["HERMES_HOME"], "".join(sys.argv[1:2])
+    if first in SCRIPTS:
+        load_secrets(home)
+        return run_script(first)
     from hermes_cli import main as hermes
 
     if os.environ["HERMES_HOME"] != home:  # That import has moved to a profile, which has no secrets of its own.
@@ -103,11 +148,10 @@ def main() -> None:
         load_secrets(home)
     stay_offline()
     work_in_the_workspace()
-    if sys.argv[1:2] == ["--turn"]:
-        if "--forgetful" in sys.argv:
-            forget()
-        if "--after" in sys.argv:
-            follow(sys.argv[-1])
+    wait_for_room()
+    if first == "--contract":
+        run_script(first)
+    if first == "--turn":
         turn()
         hermes._cleanup_oneshot_runtime()
         hermes._exit_after_oneshot(0)

@@ -1,11 +1,14 @@
 """The `hermes` command on an agent's host: Hermes as the right user, in the right home."""
 
+import fcntl
 import os
 import pwd
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
+from hermes_sidecars.agent import HOME, RELEASE, TURNS
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 
@@ -32,7 +35,7 @@ _REFUSED = {
     ),
     **dict.fromkeys(["memory setup", "memory off"], _SETTING.format("memory_hindsight")),
     **dict.fromkeys(["tools enable", "tools disable"], _SETTING.format("hermes_agent_toolset")),
-    **dict.fromkeys(["update", "uninstall"], "Hermes's version is pinned. Upgrade hermes-homelab instead."),
+    **dict.fromkeys(["update", "uninstall"], "Use `hermesctl upgrade`, which can roll back."),
     **dict.fromkeys(
         [f"gateway {verb}" for verb in ("install", "uninstall", "start", "stop", "restart")],
         "The gateway is systemd's. Use `systemctl restart hermes-gateway`.",
@@ -51,6 +54,18 @@ def refusal(arguments: list[str]) -> str | None:
     return None
 
 
+def command(python: str, arguments: Sequence[str]) -> list[str]:
+    return [python, "-I", str(Path(__file__).with_name("inside.py")), *arguments]
+
+
+def rights(home: Path = HOME) -> dict[str, Any]:
+    """For root to run a program as Hermes is run."""
+    user = pwd.getpwnam(USER)
+    env = {"HOME": user.pw_dir, "USER": USER, "LOGNAME": USER, **read_json(CONFIG)["environment"], "HERMES_HOME": home}
+    options = {"user": USER, "group": USER, "extra_groups": [], "cwd": user.pw_dir, "umask": 0o077}
+    return options | {"env": {name: str(value) for name, value in env.items()}}
+
+
 def launch(arguments: list[str]) -> NoReturn:
     if why := refusal(arguments):
         raise Problem(why)
@@ -63,12 +78,11 @@ def launch(arguments: list[str]) -> NoReturn:
         os.initgroups(USER, user.pw_gid)
         os.setgid(user.pw_gid)
         os.setuid(user.pw_uid)
-    config = read_json(CONFIG)
+    if "INVOCATION_ID" not in os.environ:  # What runs in a unit is stopped with it.
+        fcntl.flock(lock := os.open(TURNS, os.O_RDONLY), fcntl.LOCK_SH)
+        os.set_inheritable(lock, True)
     kept = {name: value for name, value in os.environ.items() if _KEPT.fullmatch(name) or _A_WORKERS.fullmatch(name)}
-    environment = {**kept, "HOME": user.pw_dir, "USER": USER, "LOGNAME": USER, **config["environment"]}
-    os.chdir(user.pw_dir)
-    os.umask(0o077)
-    entry = str(Path(__file__).with_name("inside.py"))
-    os.execve(
-        config["python"], [config["python"], "-I", entry, *arguments], {k: str(v) for k, v in environment.items()}
-    )
+    options, argv = rights(), command(read_json(RELEASE)["python"], arguments)
+    os.chdir(options["cwd"])
+    os.umask(options["umask"])
+    os.execve(argv[0], argv, kept | options["env"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hermes_sidecars.agent import gateway
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import read_json
+from hermes_sidecars.health.checks import Blameless
 from hermes_sidecars.http import TRUST
 from hermes_sidecars.vault import delivered
 
@@ -15,7 +15,7 @@ SOCKET_SEEN = Path("/run/hermes-gateway/slack-connected")
 
 
 def probe(platform: str, secrets: dict[str, str], scopes: list[str]) -> str:
-    values = read_json(delivered.LAST_GOOD, {})
+    values = delivered.values()
     if unset := [name for name, path in secrets.items() if path not in values]:
         return f"off, until {' and '.join(f'`secret set {name}`' for name in unset)}"
     if platform == "slack":
@@ -33,10 +33,12 @@ def _slack(token: str, scopes: list[str]) -> str:
     try:
         reply = WebClient(token, timeout=5, ssl=ssl.create_default_context(cafile=TRUST)).auth_test()
     except SlackApiError as refusal:
-        raise Problem(f"Slack answers SLACK_BOT_TOKEN with {refusal.response.get('error')}") from None
+        raise Blameless(f"Slack answers SLACK_BOT_TOKEN with {refusal.response.get('error')}") from None
+    except OSError as error:
+        raise Blameless(f"Slack can't be reached: {error}") from None
     granted = next((value for name, value in reply.headers.items() if name.lower() == "x-oauth-scopes"), "")
     if lacking := set(scopes) - set(granted.replace(",", " ").split()):
-        raise Problem(f"the app lacks {', '.join(sorted(lacking))}. Update its manifest, and reinstall it")
+        raise Blameless(f"the app lacks {', '.join(sorted(lacking))}. Update its manifest, and reinstall it")
     if not SOCKET_SEEN.exists() or time.time() - SOCKET_SEEN.stat().st_mtime > 10:
         raise Problem("the socket is not connected. Is SLACK_APP_TOKEN right, with connections:write?")
     return f"connected to {reply['team']} as {reply['user']}"

@@ -12,8 +12,34 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json, write_json
 
 DECLARED = Path("/etc/hermes-homelab/checks.d")
-"""Per role, a list of {name, probe, unit?, live?, outside?, drift?, …the probe's arguments}."""
+"""Per role, a list of Check's fields, each with its probe's arguments."""
 LAST_RESULTS = Path("/var/lib/hermes-homelab/checks")
+
+
+class Blameless(Problem):
+    """The service itself is well, and restarting it wouldn't help."""
+
+
+@dataclass(frozen=True)
+class Check:
+    role: str
+    name: str
+    probe: str
+    arguments: Mapping[str, Any]
+    unit: str | None = None
+    live: bool = False
+    """It occupies the model."""
+    outside: bool = False
+    """It can fail with nothing wrong in what we set up, and so must not undo a change."""
+    drift: bool = False
+    every: float = 10
+    """Seconds between the watchdog's runs of it."""
+    cure: str = "restart"
+    """One of watch/cures.py."""
+
+    @property
+    def last(self) -> Path:
+        return LAST_RESULTS / f"{self.name}.json"
 
 
 @dataclass(frozen=True)
@@ -24,6 +50,7 @@ class Result:
     detail: str
     unit: str | None
     drift: bool = False
+    blameless: bool = False
 
 
 def age(since: float) -> str:
@@ -34,47 +61,52 @@ def age(since: float) -> str:
     return f"{seconds // size:.0f} {unit} ago"
 
 
+def declared(role: str | None = None) -> list[Check]:
+    found = []
+    for file in sorted(DECLARED.glob(f"{role or '[!.]*'}.json")):
+        for entry in read_json(file, []):
+            fields = {key: entry.pop(key) for key in Check.__annotations__.keys() & entry.keys()}
+            found.append(Check(file.stem, arguments=entry, **fields))
+    return found
+
+
 def run_checks(role: str | None = None, live: bool = False, wait: float = 0, own: bool = False) -> list[Result]:
-    """`live` also runs the checks that occupy the model. `wait` gives each that many seconds to come right.
-
-    `own` leaves out those that can fail with nothing wrong in what we set up, and so must not undo a change.
-    """
-    files = sorted(DECLARED.glob(f"{role or '[!.]*'}.json"))
-    declared = [(file.stem, check) for file in files for check in read_json(file) if not (own and check.get("outside"))]
-    with ThreadPoolExecutor(len(declared) or 1) as pool:
-        return list(pool.map(lambda item: _result(item[0], item[1], live, time.monotonic() + wait), declared))
+    """`wait` gives each that many seconds to come right. `own` leaves out those that are `outside`."""
+    checks = [check for check in declared(role) if not (own and check.outside)]
+    with ThreadPoolExecutor(len(checks) or 1) as pool:
+        return list(pool.map(lambda check: result_of(check, live, wait), checks))
 
 
-def _result(role: str, check: Mapping[str, Any], live: bool, deadline: float) -> Result:
-    last, unit = LAST_RESULTS / f"{check['name']}.json", check.get("unit")
-    if check.get("live") and not live:
-        if not (saved := read_json(last)):
-            return Result(role, check["name"], False, "it has never run. Try: status --live", unit)
-        return Result(role, check["name"], saved["ok"], f"{saved['detail']} ({age(last.stat().st_mtime)})", unit)
-    restarts = systemd.show(unit).restarts if unit else 0
-    while (
-        not (result := Result(role, check["name"], *_probe(check), unit, "drift" in check)).ok
-        and time.monotonic() < deadline
-    ):
-        if unit and ((state := systemd.show(unit)).active == "failed" or state.restarts > restarts + 1):
-            break
-        time.sleep(1 if check.get("outside") else 0.2)
-    if check.get("live"):
-        write_json(last, asdict(result))
+def result_of(check: Check, live: bool, wait: float = 0) -> Result:
+    if check.live and not live:
+        saved = read_json(check.last)
+        detail = (
+            f"{saved['detail']} ({age(check.last.stat().st_mtime)})" if saved else "not run yet. Try: status --live"
+        )
+        return Result(check.role, check.name, bool(saved and saved["ok"]), detail, check.unit)
+    deadline, restarts = time.monotonic() + wait, None
+    while not (result := _probe(check)).ok and time.monotonic() < deadline:
+        if check.unit:
+            state = systemd.show(check.unit)
+            restarts = state.restarts if restarts is None else restarts
+            if state.active == "failed" or state.restarts > restarts + 1:
+                break
+        time.sleep(1 if check.outside else 0.2)
+    if check.live:
+        write_json(check.last, asdict(result))
     return result
 
 
-def _probe(check: Mapping[str, Any]) -> tuple[bool, str]:
+def _probe(check: Check) -> Result:
     from hermes_sidecars.health.probes import PROBES
 
-    arguments = {
-        key: value for key, value in check.items() if key not in ("name", "probe", "unit", "live", "outside", "drift")
-    }
+    ok = blameless = False
     try:
-        if check.get("unit") and (state := systemd.show(check["unit"])).active not in ("active", "reloading"):
-            raise Problem(f"{check['unit']} is {state.active}")
-        return True, PROBES[check["probe"]](**arguments)
+        if check.unit and (state := systemd.show(check.unit)).active not in ("active", "reloading"):
+            raise Problem(f"{check.unit} is {state.active}")
+        ok, detail = True, PROBES[check.probe](**check.arguments)
     except (Problem, OSError) as problem:
-        return False, str(problem)
+        detail, blameless = str(problem), isinstance(problem, Blameless)
     except (LookupError, TypeError, ValueError) as surprise:
-        return False, f"the answer made no sense: {surprise!r}"
+        detail = f"the answer made no sense: {surprise!r}"
+    return Result(check.role, check.name, ok, detail, check.unit, check.drift, blameless)

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from hermes_sidecars import egress, http
-from hermes_sidecars.agent import gateway, platforms, shell
+from hermes_sidecars import egress, http, ops
+from hermes_sidecars.agent import VOLUME, gateway, platforms, shell
 from hermes_sidecars.agent import jobs as cron
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
-from hermes_sidecars.health.checks import age
+from hermes_sidecars.health import host
+from hermes_sidecars.health.checks import Blameless, age
+from hermes_sidecars.ops import link
 from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
 from hermes_sidecars.wiki import upkeep
@@ -67,9 +69,9 @@ def router() -> str:
         return "paused, until `brain auto`"
     serving = f"{brain['alias']} is {brain['model'] or 'no model'}"
     if brain["trouble"] and not (brain["postponed"] and brain["model"]):
-        raise Problem(f"{serving}. {brain['trouble']}")
+        raise Blameless(f"{serving}, and should be {brain['wanted']}. {brain['trouble']}")
     if not brain["model"]:
-        raise Problem(f"{serving}: {brain['wanted']} is loading")
+        raise Blameless(f"{serving}: {brain['wanted']} is loading")
     return f"{serving} ({brain['mode']})" + (f". {brain['trouble']}" if brain["trouble"] else "")
 
 
@@ -126,7 +128,7 @@ def codex(login: str) -> str:
 def splunk(url: str, ca: str, token: str) -> str:
     from hermes_sidecars.splunk.api import Splunk
 
-    if token not in read_json(delivered.LAST_GOOD, {}):
+    if token not in delivered.values():
         return "off, until its token has been minted"
     if not Splunk(url, ca).accepts(delivered.value(token)):
         raise Problem("Splunk refuses the token that was delivered. Another is minted within 15 minutes")
@@ -168,23 +170,32 @@ def jobs() -> str:
     return f"{len(declared)} declared, and {len(stored) - len(declared)} of the agent's own"
 
 
-_HERE = (
-    vault,
-    secrets,
-    models,
-    loader,
-    router,
-    timeouts,
-    completion,
-    retrieval,
-    tools,
-    recall,
-    retention,
-    jobs,
-)
+def backups() -> str:
+    from hermes_sidecars.backups.shelf import Shelf
+
+    return Shelf(read_json(ops.CONFIG)).probe()
+
+
+def watchdog() -> str:
+    from hermes_sidecars.watch import watchdog
+
+    return watchdog.probe()
+
+
+def storage() -> str:
+    """SQLite's write-ahead log needs memory that all its users share."""
+    if host.is_networked(VOLUME):
+        raise Problem(f"{VOLUME} is on a network filesystem, where SQLite corrupts. Move it to a local disk")
+    return "the sessions are on a local disk"
+
+
 PROBES: dict[str, Callable[..., str]] = {
-    **{probe.__name__: probe for probe in (*_HERE, github, codex, splunk, splunk_token, egress.firewall, egress.proxy)},
+    **{probe.__name__: probe for probe in (vault, secrets, models, loader, router, timeouts, completion, retrieval)},
+    **{probe.__name__: probe for probe in (tools, recall, retention, jobs, github, codex, splunk, splunk_token)},
+    **{probe.__name__: probe for probe in (egress.firewall, egress.proxy, host.disks, host.units, storage)},
+    **{probe.__name__: probe for probe in (backups, watchdog)},
     "gateway": gateway.probe,
+    "ops": link.probe,
     "platform": platforms.probe,
     "shell": shell.probe,
     "wiki": upkeep.probe,

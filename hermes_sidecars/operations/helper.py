@@ -6,13 +6,15 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from hermes_sidecars import http
 from hermes_sidecars.agent import gateway, jobs
+from hermes_sidecars.backups import client
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 from hermes_sidecars.health.checks import run_checks
 from hermes_sidecars.operations import CONFIG, home
+from hermes_sidecars.ops import link
 from hermes_sidecars.programs import run
+from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
 
 MAX_REQUEST_CHARACTERS = 4096
@@ -34,16 +36,10 @@ def serve() -> None:
     print(home.inert(delivered.mask(reply)))
 
 
-def router(verb: str = "", **body: str) -> Any:
-    config = read_json(CONFIG)
-    url, token = f"{config['router']}/brain", delivered.value(config["token"])
-    return http.request(f"{url}/{verb}", token, body, 86400) if verb else http.request(url, token)
-
-
 def status(_: str) -> str:
     results = [(result.ok, result.name, result.detail) for result in run_checks()]
     try:
-        state = router()
+        state = remote.call("/brain")
         results.append((bool(state["model"]) and not state["trouble"], "model", _describe(state)))
     except Problem as problem:
         results.append((False, "model", str(problem)))
@@ -54,11 +50,11 @@ def status(_: str) -> str:
 def brain(words: str) -> str:
     match words.split():
         case [] | ["show"]:
-            state = router()
+            state = remote.call("/brain")
         case ["auto"]:
-            state = router("auto")
+            state = remote.call("/brain/auto", {})
         case ["use", name] | [name]:
-            state = router("use", model=name)
+            state = remote.call("/brain/use", {"model": name})
         case _:
             raise Problem("Say: brain, brain use NAME, or brain auto")
     schedule = ", ".join("{at} {model}".format(**phase) for phase in state["schedule"])
@@ -90,10 +86,17 @@ def restart(_: str) -> str:
     return "The gateway restarts once its running turns end."
 
 
+def backup(_: str) -> str:
+    client.back_up()
+    link.ask("back-up-yours", link.LONG)
+    return "Backed up, and proved by a restore."
+
+
 VERBS: dict[str, Callable[[str], str]] = {
     "status": status,
     "brain": brain,
     "jobs": list_jobs,
     "errors": errors,
     "restart": restart,
+    "backup": backup,
 }

@@ -13,6 +13,10 @@ def inert(text: str) -> str:
     return re.sub(r"(?i)(MEDIA(?=:)|<(?=[!@#])|@(?=\w))", "\\1\N{ZERO WIDTH SPACE}", text)
 
 
+def channel() -> str | None:
+    return read_json(CONFIG, {}).get("home") or None
+
+
 def post(text: str) -> None:
-    if target := read_json(CONFIG, {}).get("home"):
+    if target := channel():
         run("/usr/local/bin/hermes", "send", f"--to={target}", stdin=inert(delivered.mask(text)), timeout=120)

@@ -96,6 +96,15 @@ class Brain:
         async with self._changing():
             self.wishes.paused, self.lane = True, None
 
+    async def revive(self) -> None:
+        """The live model answers, but with nothing. Unless it is at work, it is loaded and proved afresh."""
+        async with self._changing():
+            if (stuck := self.live) and not self.traffic.running[stuck.place]:
+                self.live = None
+                self.traffic.hold()
+                if await stuck.loaded():
+                    await stuck.unload()
+
     async def crown(self, name: str) -> None:
         async with self._changing():
             self.wishes.best = self.model(name, "chat").name

@@ -50,6 +50,8 @@ def _action(brain: Brain, client: str, verb: str, body: dict[str, Any]) -> Corou
             return brain.choose(None)
         case "pause", _:
             return brain.pause()
+        case "revive", _:
+            return brain.revive()
         case "crown", {"model": str(name)}:
             return brain.crown(name)
         case "raise", {"model": str(name), "seconds": int(seconds)}:

@@ -1,14 +1,19 @@
-"""The router's control API, as its own host's commands and checks call it."""
+"""The router's control API, as a host's commands and checks call it."""
 
 from pathlib import Path
 from typing import Any
 
-from hermes_sidecars import http
+from hermes_sidecars import http, operations
 from hermes_sidecars.files import read_json
 from hermes_sidecars.router.config import ADMIN, CONFIG
+from hermes_sidecars.vault import delivered
 
 
 def call(path: str, body: Any = None) -> Any:
-    config = read_json(CONFIG)
-    token = read_json(Path(config["tokens"]))[ADMIN]
-    return http.request(config["url"].removesuffix("/v1") + path, token, body, 5 if body is None else 86400)
+    """The router's own host has the admin's token. An agent's has one that may only look, and choose the model."""
+    if config := read_json(CONFIG):
+        url, token = config["url"], read_json(Path(config["tokens"]))[ADMIN]
+    else:
+        config = read_json(operations.CONFIG)
+        url, token = config["router"], delivered.value(config["token"])
+    return http.request(url.removesuffix("/v1") + path, token, body, 5 if body is None else 86400)

@@ -18,16 +18,20 @@ _LABELLED = re.compile(
 )
 
 
+def values() -> dict[str, str]:
+    """By path in Vault."""
+    return dict(read_json(LAST_GOOD, {}))
+
+
 def value(path: str) -> str:
-    found = read_json(LAST_GOOD, {}).get(path)
-    if found is None:
+    if (found := values().get(path)) is None:
         raise Problem(f"{path} hasn't come from Vault yet")
-    return str(found)
+    return found
 
 
 def mask(text: str) -> str:
     """Hide the values that we know, and any other that stands under a secret's label."""
-    lines = {line.strip() for secret in read_json(LAST_GOOD, {}).values() for line in secret.splitlines()}
+    lines = {line.strip() for secret in values().values() for line in secret.splitlines()}
     for line in sorted(lines, key=len, reverse=True):
         text = text.replace(line, MASK) if len(line) >= 4 else text
     return _LABELLED.sub(rf"\1{MASK}", text)

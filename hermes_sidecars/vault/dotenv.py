@@ -17,6 +17,8 @@ _SHAPES = {
     "GITHUB_PAT": (r"(github_pat|ghp)_\w+", "a personal access token, which begins github_pat_ or ghp_"),
     "CONTEXT7_API_KEY": (r"ctx7sk[\w-]+", "a key that begins ctx7sk"),
     "CODEX_AUTH_JSON": (r'(?s)\s*\{.*"(tokens|OPENAI_API_KEY)".*\}\s*', "the auth.json that `codex login` wrote"),
+    "ALERT_WEBHOOK": (r"https?://[^\s/]+\S*", "a URL, which begins https:// or http://"),
+    "BACKUP_SSH_KEY": (r"(?s)\s*-----BEGIN [A-Z ]*PRIVATE KEY-----.+", "a private SSH key. Pipe in its file"),
     "API_SERVER_KEY": (r"\S{16,}", "16 characters or more, with no space. Try: openssl rand -hex 32"),
 }
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r"})

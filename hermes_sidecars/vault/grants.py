@@ -39,10 +39,10 @@ def lacks(session: Session, access: Mapping[str, Any]) -> Iterator[Lack]:
             yield f"the removal of {name}", partial(_dismiss, session, name)
 
 
-def perform(session: Session, verb: str, name: str, value: str = "") -> object:
+def perform(session: Session, verb: str, name: str, value: Any = "") -> object:
     """What an operator may ask. `name` is a path, or for `invite` a host."""
-    if verb == "set":
-        session.write(name, value)
+    if verb in ("set", "load"):
+        session.load(value if verb == "load" else {name: {"value": value}})
         return name
     verbs: dict[str, Callable[[Session, str], object]] = {"invite": invite, "token": token, "revoke": revoke}
     return verbs.get(verb, Session.names)(session, name)
@@ -87,6 +87,9 @@ def _dismiss(session: Session, role: str) -> None:
     session.client.auth.approle.delete_role(role, mount_point=session.place.approle)
     for service in session.names("tokens"):
         for client in session.names(f"tokens/{service}"):
-            if client.partition(".")[0] == role.removeprefix(session.place.roles) and service != "models/":
+            if client.partition(".")[0] == role.removeprefix(session.place.roles) and service not in (
+                "models/",
+                "metrics/",
+            ):
                 session.delete(f"tokens/{service}{client}")
     session.client.sys.delete_acl_policy(role)

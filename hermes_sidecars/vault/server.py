@@ -1,5 +1,6 @@
 """Our own Vault, on its host: its certificate, its first start, and unsealing."""
 
+import json
 import shutil
 import time
 from collections.abc import Callable, Iterator
@@ -61,6 +62,13 @@ def open_up() -> None:
     with as_root() as vault:
         for _, fix in lacks(vault):
             fix()
+
+
+def everything() -> dict[str, bytes]:
+    """For a backup. The secrets can go into any Vault; the other two have whatever else was put into this one."""
+    with as_root() as vault:
+        files = {"secrets.json": json.dumps(vault.dump()).encode(), "init.json": KEYS.read_bytes()}
+        return files | {"raft.snap": vault.client.sys.take_raft_snapshot().content}
 
 
 def lacks(vault: Session) -> Iterator[grants.Lack]:

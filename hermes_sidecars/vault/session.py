@@ -2,9 +2,10 @@
 
 import ssl
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import hvac
 import requests
@@ -45,13 +46,27 @@ class Session:
         return value
 
     def write(self, path: str, value: str) -> None:
-        self.client.write_data(self.api_path("data", path), data={"data": {"value": value}})
+        self.load({path: {"value": value}})
 
     def delete(self, path: str) -> None:
         self.client.delete(self.api_path("metadata", path))
 
     def names(self, folder: str) -> list[str]:
         return list((self.client.list(self.api_path("metadata", folder)) or {"data": {"keys": []}})["data"]["keys"])
+
+    def dump(self, folder: str = "") -> dict[str, dict[str, Any]]:
+        """Every secret, by its path, with all its fields."""
+        found: dict[str, dict[str, Any]] = {}
+        for path in (folder + name for name in self.names(folder)):
+            if path.endswith("/"):
+                found |= self.dump(path)
+            elif (secret := self.client.read(self.api_path("data", path))) and secret["data"]["data"]:
+                found[path] = secret["data"]["data"]
+        return found
+
+    def load(self, secrets: Mapping[str, Mapping[str, Any]]) -> None:
+        for path, fields in secrets.items():
+            self.client.write_data(self.api_path("data", path), data={"data": fields})
 
     def api_path(self, kind: str, path: str) -> str:
         return f"{self.place.mount}/{kind}/{self.place.folder}{path}"

@@ -16,7 +16,7 @@ import hvac
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
 from hermes_sidecars.programs import run
-from hermes_sidecars.vault import dotenv
+from hermes_sidecars.vault import delivered, dotenv
 from hermes_sidecars.vault.delivered import LAST_GOOD, REPORT, STATE
 from hermes_sidecars.vault.session import Place, Session, connect
 
@@ -36,6 +36,9 @@ class Output:
     """Units that read it only as they start."""
     hand_to: str | None = None
     """A user who is given its one value once, and keeps the file up to date from then on."""
+
+    optional: bool = False
+    """`status` doesn't ask for the values that it lacks."""
 
     def render(self, values: dict[str, str]) -> str:
         if self.dest.endswith(".key") or self.hand_to:
@@ -80,7 +83,9 @@ def fetch() -> Delivery:
             values = {}
             for name, path in ({name: f"{output.folder}/{name}" for name in listed} | output.paths).items():
                 if (value := session.read(path)) is None:
-                    delivery.unset.extend([name] * path.startswith(("agents/", "brain/")))
+                    delivery.unset.extend(
+                        [name] * (path.startswith(("agents/", "brain/", "ops/")) and not output.optional)
+                    )
                 elif why := dotenv.refusal_of_value(name, value):
                     raise Problem(f"{path} in Vault {why}")
                 else:
@@ -95,7 +100,7 @@ def holds(path: str) -> bool:
         with logged_in() as session:
             return session.read(path) is not None
     except Problem:
-        return path in read_json(LAST_GOOD, {})
+        return path in delivered.values()
 
 
 def sync() -> list[str]:

@@ -1,4 +1,4 @@
-"""status, drift."""
+"""status, drift, metrics."""
 
 import json
 from argparse import Namespace
@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
+from hermes_sidecars import ops
 from hermes_sidecars.errors import Problem
 from hermesctl import ssh
 from hermesctl.groups import GROUPS
@@ -39,6 +40,20 @@ def drift(site: Site, arguments: Namespace) -> int:
             print(*(f"{change.host}: {detail}" for detail in change.details or [change.task]), change.diff, sep="\n")
         print(f"To repair this: {site.command('up')}" if changes else "No drift.")
     return DRIFTED if changes else 0
+
+
+def metrics(site: Site, _: Namespace) -> None:
+    import yaml
+
+    from hermesctl import vault
+
+    listener = ssh.ask(site, site.ops_host, "cat", str(ops.CONFIG))
+    job: dict[str, Any] = {
+        "job_name": f"hermes-{site.id}",
+        "authorization": {"credentials": vault.perform(site, "token", ops.METRICS_TOKEN)},
+    }
+    job |= {"static_configs": [{"targets": [f"{listener['address']}:{listener['metrics_port']}"]}]}
+    print(yaml.safe_dump({"scrape_configs": [job]}, sort_keys=False), end="")
 
 
 def settled(site: Site) -> list[Check]:

@@ -1,18 +1,19 @@
 """init, check, up, down, destroy."""
 
-import sys
 from argparse import Namespace
+from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from hermes_sidecars.errors import Problem
-from hermesctl import play, providers
+from hermesctl import backups, play, providers
 from hermesctl.commands import health
 from hermesctl.groups import GROUPS
-from hermesctl.progress import say
+from hermesctl.progress import confirm
 from hermesctl.site import Site
 
 if TYPE_CHECKING:
     from hermesctl.settings.brain import Brain
+    from hermesctl.settings.plan import Plan
 
 
 def init(site: Site, arguments: Namespace) -> None:
@@ -44,12 +45,18 @@ def up(site: Site, arguments: Namespace) -> int:
         if arguments.hosts_only:
             return 0
         changes = play.converge(site)
-        checks = health.settled(site)
+        await_health(site, plans)
+    _summarize(site, plans[0].brain, plans[0].survey()["starter"], len(changes))
+    return 0
+
+
+def await_health(site: Site, plans: "list[Plan]") -> None:
+    with ThreadPoolExecutor() as pool:
+        sending, checks = pool.submit(backups.send_site, site, plans), health.settled(site)
     if not all(check["ok"] for check in checks):
         health.show(checks)
         raise Problem("the site is configured, but not healthy")
-    _summarize(site, plans[0].brain, plans[0].survey()["starter"], len(changes))
-    return 0
+    sending.result()
 
 
 def down(site: Site, _: Namespace) -> None:
@@ -59,14 +66,12 @@ def down(site: Site, _: Namespace) -> None:
 
 
 def destroy(site: Site, arguments: Namespace) -> None:
-    loss = "and delete the agent's memory and Vault's secrets for good" if arguments.data else "but keep their data"
-    which = f"{arguments.host or 'the hosts'} of {site.folder}"
-    if not arguments.yes:
-        if not sys.stdin.isatty():
-            raise Problem(f"this would remove {which}, {loss}. To do so, add --yes.")
-        say(f"Remove {which}, {loss}? Type yes:")
-        if sys.stdin.readline().strip().lower() != "yes":
-            raise Problem("nothing was removed")
+    loss = (
+        "and delete the agent's memory and Vault's secrets, but not their backups"
+        if arguments.data
+        else "but keep their data"
+    )
+    confirm(f"remove {arguments.host or 'the hosts'} of {site.folder}, {loss}", arguments.yes)
     with site.lock():
         providers.destroy(site, arguments.data, arguments.purge, arguments.host)
     print("Removed." if arguments.data else f"Done. The data is kept, and comes back with: {site.command('up')}")
@@ -86,5 +91,5 @@ def _summarize(site: Site, brain: "Brain", starter: bool, changes: int) -> None:
         print("  This is a starter brain: small enough for any CPU, and given few tools. For a capable one,")
         print(f"  set brain_models in {site.settings_file}")
     print("\nNext:")
-    for words in [*(["gate"] if brain.served() else []), 'ask "Who are you?"', "chat", "status"]:
+    for words in [*(["gate"] if brain.served() else []), 'ask "Who are you?"', "chat", "status", "backup key"]:
         print(f"  {site.command(words)}")

@@ -7,12 +7,12 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import NamedTuple
 
-from hermes_sidecars import splunk
+from hermes_sidecars import splunk, watch
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
 from hermesctl import play, ssh, vault
-from hermesctl.settings import reach
-from hermesctl.settings.access import BRAIN_FOLDER, CONTEXT7_KEY, agent_folder
+from hermesctl.settings import ops, reach
+from hermesctl.settings.access import BRAIN_FOLDER, CONTEXT7_KEY, agent_folder, deputy
 from hermesctl.site import Site
 
 
@@ -28,7 +28,8 @@ class Reader(NamedTuple):
 
 
 _SHARED = {
-    reader.names[0]: reader.folder for reader in (Reader.of("", path) for path in (CONTEXT7_KEY, splunk.PASSWORD))
+    reader.names[0]: reader.folder
+    for reader in (Reader.of("", path) for path in (CONTEXT7_KEY, splunk.PASSWORD, watch.WEBHOOK))
 }
 """These have one place, whether or not anything reads them yet."""
 
@@ -52,9 +53,11 @@ def set_(site: Site, arguments: Namespace) -> None:
     for reader in readers:
         with suppress(Problem):  # Its timer will bring it.
             ssh.ask(site, reader.host, "hermes-host", "sync", "--report")
-    if readers and folders == {_SHARED["SPLUNK_ADMIN_PASSWORD"]}:
+    if readers and name == "SPLUNK_ADMIN_PASSWORD":
         ssh.ask(site, readers[0].host, "sh", "-c", "systemctl start --no-block hermes-splunk; echo null")
-    if name in _SHARED or (name in reach.STRONG and not readers):
+    if readers and folders <= {"alerts", "ops"}:
+        print(f"{name} is in Vault, and in use.")
+    elif name in _SHARED or (name in reach.STRONG and not readers):
         print(f"{name} is in Vault. To put it to use, see that its settings are there, and run: {site.command('up')}")
     elif readers:
         print(f"{name} is in Vault, and on its way. A gateway takes it up once its running turns end.")
@@ -68,7 +71,7 @@ def list_(site: Site, arguments: Namespace) -> None:
     rows = []
     for reader in _readers(site):
         stored = [name for name in vault.perform(site, "list", reader.folder) if not name.endswith("/")]
-        for name in sorted({*stored, *reader.names}):
+        for name in sorted({*stored, *(reader.names if reader.folder != "alerts" else ())}):
             rows.append({"name": name, "host": reader.host, "set": name in stored, "declared": name in reader.names})
     if arguments.json:
         print(json.dumps({"secrets": rows}, indent=2))
@@ -96,4 +99,6 @@ def _readers(site: Site) -> list[Reader]:
             names = plan.agent.secrets + reach.strong_secrets(plan.own.values)
             readers.insert(-1, Reader(plan.host, agent_folder(plan.host), names))
     readers += [Reader.of(p.host, CONTEXT7_KEY) for p in plans if p.agent and p.own.values["context7_enabled"]]
-    return readers + [Reader.of(plan.host, splunk.PASSWORD) for plan in plans if plan.is_ops and values["splunk_url"]]
+    if kept := values[ops.SECRETS] + ["SPLUNK_ADMIN_PASSWORD"] * bool(values["splunk_url"]):
+        readers.append(Reader(site.ops_host, "ops", kept))
+    return readers + [Reader.of(host, watch.WEBHOOK) for host in (site.ops_host, deputy(plans[0].inventory)) if host]

@@ -1,4 +1,4 @@
-"""state seal, state open: carry a site's id, key and hosts to another operator, through git."""
+"""state seal, state open: carry a site's id, keys and hosts to another operator, through git."""
 
 import getpass
 import json
@@ -15,7 +15,7 @@ from hermesctl.commands.secrets import as_typed
 from hermesctl.site import Site
 
 SEALED = ".state.sealed"
-FILES = "id_ed25519", "site.json"
+FILES = "id_ed25519", "site.json", "recovery-key"
 SHORTEST = 16
 
 
@@ -25,7 +25,7 @@ def seal(site: Site, _: Namespace) -> None:
         raise Problem(f"this guards root on every host, and will lie in git. Use at least {SHORTEST} characters.")
     if sys.stdin.isatty() and _passphrase("Again") != passphrase:
         raise Problem("the two differ")
-    content = json.dumps({name: (site.state / name).read_text() for name in FILES})
+    content = json.dumps({name: (site.state / name).read_text() for name in FILES if (site.state / name).exists()})
     replace(site.folder / SEALED, VaultLib().encrypt(content, VaultSecret(passphrase.encode())).decode(), 0o644)
     print(f"Commit {site.folder / SEALED}. In another clone, run: {site.command('state open')}")
 
@@ -40,7 +40,7 @@ def open_(site: Site, _: Namespace) -> None:
         here = read_json(site.state / "site.json", {})
         if here.get("hosts") and here["id"] != json.loads(files["site.json"])["id"]:
             raise Problem(f"{site.state} is another site's, which has hosts. Move it away first.")
-        for name in FILES:
+        for name in files.keys() & FILES:
             replace(site.state / name, files[name])
         opened = Site(site.folder)
         opened.record_hosts(opened.hosts())

@@ -21,9 +21,7 @@ VERBS: dict[str, Callable[..., object]] = {
 def main() -> None:
     request = json.load(sys.stdin)
     os.environ.update(request["environment"])
-    os.environ["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
-    os.umask(0o022)
-    os.chdir("/")
+    machine.settle_as_root()
     json.dump(VERBS[request["verb"]](**request["arguments"]), sys.stdout)
     sys.stdout.flush()
     os._exit(0)  # See store/conda.py.

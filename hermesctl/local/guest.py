@@ -67,12 +67,15 @@ class Guest:
     def start(self, hostname: str, bridge: network.Bridge, address: IPv4Address, mounts: list[Mount]) -> None:
         """Have it running with this configuration, which takes a restart if it runs with another."""
         resolver = Mount(self.folder / "resolv.conf", Path("/etc/resolv.conf"))
-        resolver.source.write_text(network.resolv_conf())  # In place, so that a running guest sees it.
+        if not resolver.source.exists() or resolver.source.read_text() != network.resolv_conf():
+            resolver.source.write_text(network.resolv_conf())  # In place, so that a running guest sees it.
         # A guest's root makes its mounts, and may not pass through a private home. So each folder is lent to it first.
         lent = {
-            m: self.folder / "lent" / m.source.relative_to("/") for m in mounts if m.source.is_dir() and not m.writable
+            m: self.folder / "lent" / m.source.relative_to("/")
+            for m in mounts
+            if m.source.is_dir() and not m.source.is_relative_to(self.folder.parents[1])
         }
-        mounts = [Mount(lent[mount], mount.target) if mount in lent else mount for mount in mounts]
+        mounts = [Mount(lent[mount], mount.target, mount.writable) if mount in lent else mount for mount in mounts]
         for place in lent.values():
             place.mkdir(parents=True, exist_ok=True)
         config, wanted = self.folder / "config", self._config(hostname, bridge, address, [resolver, *mounts])

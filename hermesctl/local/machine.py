@@ -43,6 +43,12 @@ def obstacle() -> str | None:
     return None
 
 
+def settle_as_root() -> None:
+    os.environ["PATH"] = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    os.umask(0o022)
+    os.chdir("/")
+
+
 def has_apparmor() -> bool:
     switch = Path("/sys/module/apparmor/parameters/enabled")
     return switch.exists() and switch.read_text().strip() == "Y"

@@ -21,6 +21,14 @@ class Bridge:
     name: str
     subnet: IPv4Network
 
+    @property
+    def is_up(self) -> bool:
+        """Restarting the machine's own nftables service removes our table."""
+        return (
+            Path("/sys/class/net", self.name).exists()
+            and not attempt("nft", "list", "table", "inet", self.name).returncode
+        )
+
     def up(self, forwards: Sequence[tuple[str, int]] = ()) -> None:
         """`forwards` are guests' addresses, each with a port on this machine's loopback that it may reach."""
         if self.name not in _bridges():

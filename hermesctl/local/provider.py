@@ -6,6 +6,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,9 +15,10 @@ from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
 from hermesctl.groups import GROUPS
 from hermesctl.local import image, machine
-from hermesctl.paths import DOWNLOADS, MODELS, SITES, STORE
+from hermesctl.paths import BACKUPS, DOWNLOADS, MODELS, SITES, STORE
 from hermesctl.progress import gigabytes, say
 from hermesctl.site import Site
+from hermesctl.store.releases import releases
 
 if TYPE_CHECKING:
     from hermesctl.settings.plan import Plan
@@ -94,21 +96,27 @@ def hardware_of(site: Site) -> Hardware:
 
 def up(site: Site, plans: "list[Plan]", key: str) -> dict[str, dict[str, Any]]:
     """Fill the store and start the guests. Returns each one's address and host key."""
-    if lacking := [plan.order for plan in plans if not all(path.exists() for path in plan.stored)]:
+    lacking = [plan.order for plan in plans if not all(path.exists() for path in plan.stored)]
+    if not (keeper := releases()["keeper"]).path.exists():
+        lacking.append({"programs": [asdict(keeper)], "weights": []})
+    if lacking:
         as_root("stock", **{key: [item for order in lacking for item in order[key]] for key in lacking[0]})
-    hosts = {plan.host: _needs(plan) for plan in plans}
+    hosts = {plan.host: _needs(site, plan) for plan in plans}
     guests = as_root("up", site_id=site.id, path=site.folder, operator_key=key, hosts=hosts)
     return {host: {**guests[host], "gpu": needs["gpu"]} for host, needs in hosts.items()}
 
 
-def _needs(plan: "Plan") -> dict[str, Any]:
+def _needs(site: Site, plan: "Plan") -> dict[str, Any]:
+    from hermesctl.settings import ops
     from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES
 
     reads, serves = {STORE: STORE}, "gpu_hosts" in plan.groups
     if serves:
         reads |= {MODELS: MODELS} | {GUEST_FOLDERS / folder.name: folder for folder in plan.brain.folders}
         reads |= {GUEST_NOTES: plan.brain.notes} if plan.brain.notes else {}
+    copies = ops.folders(plan.own.values) if plan.is_ops else {}
     return {
+        "writes": {str(ops.FOLDER / site.id): BACKUPS / site.id} | copies if plan.is_ops else {},
         "volumes": [volume for group in plan.groups if (volume := GROUPS[group].volume)],
         "reads": {str(target): source for target, source in reads.items()},
         "gpu": serves and bool(plan.brain.hardware[plan.host].gpus),

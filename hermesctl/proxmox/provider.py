@@ -104,6 +104,11 @@ class Proxmox:
     def stop(self) -> None:
         self._converge({host: {**guest, "started": False} for host, guest in self._as_last_applied().items()})
 
+    def start(self, host: str) -> None:
+        if not (guests := self._as_last_applied())[host]["started"]:
+            self._converge(guests | {host: {**guests[host], "started": True}})
+            self.found = cluster.guests(self.api, self.site.id)
+
     def delete(self, hosts: Sequence[str]) -> None:
         guests = self._as_last_applied()
         doomed = [host for host in hosts if host in guests]

@@ -14,11 +14,9 @@ from unittest import mock
 import python_terraform
 
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import drafted, write_json
-from hermesctl.paths import SHARE, USER_CACHE
-from hermesctl.progress import step
-from hermesctl.store import build, conda
-from hermesctl.store.releases import releases
+from hermes_sidecars.files import write_json
+from hermesctl.paths import SHARE
+from hermesctl.store import build
 
 CONTAINER = "proxmox_virtual_environment_container"
 _LET_GO = f'resource "{CONTAINER}" "this" {{\n  lifecycle {{\n    prevent_destroy = false\n  }}\n}}\n'
@@ -42,11 +40,7 @@ def program(chosen: str | None) -> str:
         return found
     if chosen:
         raise Problem(f"proxmox_terraform is {chosen!r}, and there is no such program")
-    folder = USER_CACHE / releases()["opentofu"].path.name
-    if not folder.exists():
-        with step("Fetch OpenTofu"), drafted(folder) as draft, build.conda_errors(releases()["opentofu"]):
-            conda.install(releases()["opentofu"].pinned(), draft, folder, USER_CACHE / "downloads/conda")
-    return str(folder / "bin/tofu")
+    return str(build.for_operator("opentofu") / "bin/tofu")
 
 
 class Terraform:

@@ -40,7 +40,7 @@ def of(plan: Plan, site_id: str, key: str, found: Found | None, addresses: Mappi
         else {"storage": setting["template_storage"]},
         "disks": {
             "storage": setting["storage"],
-            "root_gb": setting["root_gb"] or (32 if serves else 8),
+            "root_gb": setting["root_gb"] or (32 if serves or plan.is_ops else 8),
             "data_gb": setting["data_gb"],
             "data_path": found.option("mp0", "mp") if found else _data_path(plan),
         },
@@ -91,6 +91,7 @@ def _rules(plan: Plan, addresses: Mapping[str, str]) -> list[dict[str, Any]]:
     operators = plan.own.values["proxmox_ssh_from"]
     wanted = [("in", "tcp", 22, network) for network in operators]
     wanted += [("in", "tcp", plan.brain.ports["router"], network) for network in operators if "routers" in plan.groups]
+    wanted += [("in", "tcp", plan.brain.ports["metrics"], network) for network in operators if plan.is_ops]
     if plan.agent and platforms.API in plan.own.values[platforms.KEY]:
         wanted += [("in", "tcp", plan.brain.ports["api"], network) for network in operators]
     for flow in plan.flows:

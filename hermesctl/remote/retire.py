@@ -37,8 +37,10 @@ def retire(how: list[str]) -> list[str]:
         _run("systemctl", "daemon-reload")
         if "egress" in ledgers:
             _run("/usr/sbin/nft", "delete", "table", "inet", "hermes_homelab", may_fail=True)
+        for name in "backed-up", "deputy.json":
+            (STATE / name).unlink(missing_ok=True)
         _run("systemctl", "try-reload-or-restart", "ssh.service", may_fail=True)
-        _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", "/etc/hermes-homelab")
+        _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", STATE / "ops", "/etc/hermes-homelab")
     if "data" in how:
         ours = {user.pw_name for user in pwd.getpwall() if user.pw_gecos == "hermes-homelab"}
         for users, data in (USERS[role] for role in ledgers if role in USERS):

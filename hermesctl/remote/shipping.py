@@ -91,6 +91,8 @@ def _kit(architecture: str) -> dict[str, Path]:
 
 
 def _parcels(release: Release) -> Iterator[tuple[str, Path]]:
+    if release.lock:
+        yield from ((f"{release.path.name}/{file.name}", file) for file in Path(release.lock).iterdir())
     if release.conda:
         if not (pinned := CACHE / release.pinned_name).exists():
             with build.conda_errors(release):

@@ -3,6 +3,7 @@
 agents/HOST/NAME        the secrets set for an agent
 brain/NAME              API keys of model servers that exist already
 ops/NAME                what only the ops host may read
+alerts/ALERT_WEBHOOK    where alerts go
 shared/…                what every agent gets: Splunk's token, and under ai/ the keys of AI services
 tokens/SERVICE/CLIENT   a client's token for one of our services, made on Vault's host
 """
@@ -10,8 +11,9 @@ tokens/SERVICE/CLIENT   a client's token for one of our services, made on Vault'
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hermes_sidecars import splunk
+from hermes_sidecars import ops, splunk, watch
 from hermes_sidecars.router.config import ADMIN, BACKGROUND, BROKER, OPERATOR
+from hermesctl.groups import ops_host
 
 SERVICES = {"router": "routers", "fieldkit": "gpu_hosts"}
 HEALTH = ADMIN
@@ -25,13 +27,19 @@ def agent_folder(host: str) -> str:
     return f"agents/{host}"
 
 
-def ops_host(groups: Mapping[str, Sequence[str]]) -> str:
-    """It does what must happen away from the agent."""
-    return next(host for group in ("ops", "vault_servers", "routers") for host in groups[group])
+def deputy(groups: Mapping[str, Sequence[str]]) -> str | None:
+    """It raises the alarm when the ops host goes quiet."""
+    return next((host for host in [*groups["agents"], *groups["all"]] if host != ops_host(groups)), None)
+
+
+def ops_paths(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """With an agent's Slack token, it can tell of that agent's death."""
+    slack = [f"{agent_folder(host)}/SLACK_BOT_TOKEN" for host in groups["agents"]]
+    return [*map(ops.token_path, groups["all"]), ops.METRICS_TOKEN, watch.WEBHOOK, *slack]
 
 
 def vault_access(groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
-    readers: dict[str, set[str]] = {host: set() for host in groups["all"]}
+    readers: dict[str, set[str]] = {host: {ops.token_path(host)} for host in groups["all"]}
     for agent in groups["agents"]:
         readers[agent] |= {f"{agent_folder(agent)}/*", "shared/*", *_agent_tokens(agent).values()}
         readers[agent] |= {f"tokens/router/{agent}{part}" for part in (BROKER, OPERATOR, BACKGROUND, ".fabric")}
@@ -42,8 +50,9 @@ def vault_access(groups: Mapping[str, Sequence[str]]) -> dict[str, Any]:
             readers[host] |= {f"tokens/{service}/*", MODELS_TOKEN}
     for router in groups["routers"]:
         readers[router].add(f"{BRAIN_FOLDER}/*")
-    readers[ops_host(groups)].add("ops/*")
-    tokens = {path for paths in readers.values() for path in paths if not path.endswith("*")}
+    readers[ops_host(groups)] |= {"ops/*", *ops_paths(groups)}
+    readers[deputy(groups) or ops_host(groups)].add(watch.WEBHOOK)
+    tokens = {path for paths in readers.values() for path in paths if path.startswith("tokens/") and path[-1] != "*"}
     tokens |= {f"tokens/{service}/{HEALTH}" for service in SERVICES}
     return {
         "readers": {host: sorted(paths) for host, paths in readers.items()},

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hermesctl.settings import egress
+from hermesctl.groups import ops_host
+from hermesctl.settings import egress, ops, platforms
 from hermesctl.settings.brain import MODEL_PORTS, Brain
 from hermesctl.settings.mistakes import Mistake, show
 
 PLACEHOLDER = "CHANGE-ME"
 LOGIN = "ansible_host", "ansible_user", "ansible_port", "ansible_ssh_private_key_file"
 SHARED = re.compile(
-    r"brain_|fieldkit_|vault_|splunk_|host_ports|proxmox_(endpoint|ca|token_secret|terraform|state_backend)"
+    r"brain_|fieldkit_|vault_|splunk_|backup_|watchdog_|host_ports|proxmox_(endpoint|ca|token_secret|terraform|state_backend)"
 )
 """The settings that every host must agree on."""
 _PUBLIC_KEY = re.compile(r"(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/=]{40,}( .*)?")
@@ -68,6 +69,7 @@ def flows(inventory: Mapping[str, Sequence[str]], brain: Brain) -> list[Flow]:
     """Every connection from one of the site's hosts to another."""
     (router,), gpus = inventory["routers"], inventory["gpu_hosts"]
     wanted = [(host, vault, "vault") for vault in inventory["vault_servers"] for host in inventory["all"]]
+    wanted += [(host, ops_host(inventory), "ops") for host in inventory["all"]]
     wanted += [(host, router, "router") for host in (*inventory["agents"], *gpus)]
     wanted += [(agent, gpu, "fieldkit") for agent in inventory["agents"] for gpu in gpus[:1]]
     found = [Flow(client, server, brain.ports[what], what) for client, server, what in wanted]
@@ -84,6 +86,8 @@ def destinations(values: Mapping[str, Any], groups: Sequence[str], brain: Brain)
     urls += [values["splunk_url"]] if values["splunk_url"] and "ops" in groups else []
     for url in map(urllib.parse.urlsplit, urls):
         yield url.hostname or "", url.port or (443 if url.scheme == "https" else 80)
+    if "ops" in groups:
+        yield from [*ops.destinations(values), *[("0.0.0.0/0", 443)] * ("slack" in values[platforms.KEY])]
     for party, places in egress.places(values).items() if "agents" in groups else ():
         for place in (place for place in places if not place.host.startswith("127.")):
             public = party == "web" or place.host.startswith(".")

@@ -13,14 +13,15 @@ from ansible.errors import AnsibleError
 
 from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
-from hermesctl.groups import GROUPS, HINDSIGHT_MEMORY, PACKAGES
+from hermesctl.groups import GROUPS, HINDSIGHT_MEMORY, PACKAGES, ops_host
 from hermesctl.local import provider as local
-from hermesctl.settings import access, agent, documents, hosts, reach, schema, skills, timeouts
+from hermesctl.settings import access, agent, documents, hosts, ops, reach, schema, skills, timeouts
 from hermesctl.settings.brain import Brain, brain_of
 from hermesctl.settings.mistakes import Key, Mistake
 from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES, Served
-from hermesctl.settings.standing import Agent
+from hermesctl.settings.standing import VERSION, Agent
 from hermesctl.site import Site
+from hermesctl.store import hermes
 from hermesctl.store.releases import Release, releases
 
 HostVars = Mapping[str, Mapping[str, Any]]
@@ -84,6 +85,7 @@ class Plan:
     brain: Brain
     skills: dict[str, dict[str, str]]
     architecture: str
+    folder: Path
 
     @property
     def provider(self) -> str:
@@ -97,14 +99,17 @@ class Plan:
     def groups(self) -> list[str]:
         return [group for group in GROUPS if self.host in self.inventory[group]]
 
-    @property
+    @cached_property
     def programs(self) -> dict[str, Release]:
         """By the name that roles use. llama.cpp comes in several builds."""
         names = {name: name for group in self.groups for name in GROUPS[group].programs}
-        return {
-            name: self.brain.llama(self.host) if name == "llama" else releases(self.architecture)[release]
-            for name, release in (names | (self.agent.programs if self.agent else {})).items()
-        }
+        names |= (self.agent.programs if self.agent else {}) | ({"restic": "restic"} if self.is_ops else {})
+        found = {name: releases(self.architecture)[release] for name, release in names.items()}
+        if "llama" in found:
+            found["llama"] = self.brain.llama(self.host)
+        if self.agent:
+            found["hermes"] = hermes.resolve(found["hermes"], self.own.values[VERSION], self.folder)
+        return found
 
     @property
     def agent(self) -> Agent | None:
@@ -112,7 +117,7 @@ class Plan:
 
     @property
     def is_ops(self) -> bool:
-        return self.host == access.ops_host(self.inventory)
+        return self.host == ops_host(self.inventory)
 
     @property
     def services_memory(self) -> float:
@@ -160,12 +165,21 @@ class Plan:
         }
         folders = {str(folder): str(GUEST_FOLDERS / folder.name) for folder in self.brain.folders}
         folders |= {str(self.brain.notes): str(GUEST_NOTES)} if self.brain.notes else {}
+        brain, keeping = self.survey(), (self.own.values, self.inventory, site.id, addresses[ops_host(self.inventory)])
+        disks = [
+            "/",
+            *filter(None, (GROUPS[g].volume for g in self.groups)),
+            *[f"{ops.FOLDER}/{site.id}"] * self.is_ops,
+        ]
         return {
             **self.own.values,
-            "agent": self.agent and self.agent.for_roles(self.survey(), urls, addresses[self.host]),
+            "agent": self.agent and self.agent.for_roles(brain, urls, addresses[self.host]),
+            "hermes": self.agent and hermes.describe(self.programs["hermes"]),
+            "ops": ops.for_ops(*keeping, releases(self.architecture)["restic"].path),
+            "watch": ops.for_watchdog(*keeping, self.host) | {"folders": disks},
             "skills": self.skills,
             "neighbours": self.brain.neighbours(self.host),
-            "brain": self.survey(),
+            "brain": brain,
             "router": self.brain.for_router(listens_on, machine),
             "models": self.brain.units(self.host),
             "models_address": listens_on.get(self.host),
@@ -201,6 +215,7 @@ def plans_for(site: Site, wanted: list[str], hostvars: HostVars, inventory: dict
     with shared.blamed():
         if bool(shared.values["vault_address"]) == bool(inventory["vault_servers"]):
             raise Mistake(("vault_address",), "must be set, or vault_servers in hosts.yml have a host, and not both.")
+        ops.check(shared.values)
         mounts = all(providers[host] == "local" for host in gpus)
         brain = brain_of(shared.values, site.folder, {host: hardware[host] for host in gpus}, mounts)
     plans = []
@@ -218,7 +233,7 @@ def plans_for(site: Site, wanted: list[str], hostvars: HostVars, inventory: dict
             for name, value in own.values.items():
                 if hosts.SHARED.match(name) and value != shared.values[name]:
                     raise Mistake((name,), f"differs between {host} and {router}. Set it once, in group_vars/all.yml.")
-        plans.append(Plan(host, inventory, own, shared, brain, given, hardware[host].architecture))
+        plans.append(Plan(host, inventory, own, shared, brain, given, hardware[host].architecture, site.folder))
     return plans
 
 

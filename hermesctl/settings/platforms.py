@@ -115,6 +115,7 @@ def checks(values: Mapping[str, Any], paths: Mapping[str, str]) -> list[dict[str
     scopes = json.loads(MANIFEST.read_bytes())["oauth_config"]["scopes"]["bot"]
     return [
         {"name": name, "probe": "platform", "platform": name, "outside": True, "scopes": scopes * (name == "slack")}
+        | {"every": 30, "cure": "restart_gateway"}
         | {"secrets": {secret: paths[secret] for secret in PLATFORMS[name].secrets}}
         for name in values[KEY]
     ]

@@ -8,6 +8,10 @@ from ansible.utils.vars import merge_hash
 
 from hermes_sidecars import splunk
 from hermesctl.settings import access, agent, egress, fabric, jobs, platforms, reach, teams, toolsets
+from hermesctl.settings.mistakes import Mistake
+from hermesctl.store import hermes
+
+VERSION = "hermes_agent_version"
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,10 @@ class Agent:
     def check(self) -> None:
         for part in platforms, teams, fabric, reach:
             part.check(self.values)
+        if self.values[VERSION] and not hermes.parse(self.values[VERSION]):
+            raise Mistake((VERSION,), "must be a version like 0.19.1, or a git URL@REVISION with no password in it.")
+        if self.values["hermes_agent_sessions_mb"] < 1:
+            raise Mistake(("hermes_agent_sessions_mb",), "must be 1 or more. For no limit, give a large one.")
         egress.places(self.values)
         jobs.zone(self.values)
         jobs.declared(self.values)

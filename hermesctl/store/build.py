@@ -14,8 +14,8 @@ from uv import find_uv_bin
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import drafted
-from hermes_sidecars.programs import Word, run
-from hermesctl.paths import DOWNLOADS, SOURCES
+from hermes_sidecars.programs import Word, attempt, run
+from hermesctl.paths import DOWNLOADS, SOURCES, USER_CACHE
 from hermesctl.progress import step
 from hermesctl.store import conda, tuned
 from hermesctl.store.releases import Release, releases
@@ -40,6 +40,15 @@ def ensure(release: Release, parcels: Path | None = None) -> Path:
                     pinned = (parcels / release.pinned_name).read_text() if parcels else release.pinned()
                     conda.install(pinned, draft, release.path, DOWNLOADS / "conda", parcels)
     return release.path
+
+
+def for_operator(name: str) -> Path:
+    """A conda release for the operator's own machine, which may have no store and no root."""
+    release = releases()[name]
+    if not (folder := USER_CACHE / release.path.name).exists():
+        with step(f"Fetch {name}"), drafted(folder) as draft, conda_errors(release):
+            conda.install(release.pinned(), draft, folder, USER_CACHE / "downloads/conda")
+    return folder
 
 
 def uv(*arguments: Word, stdin: str = "") -> str:
@@ -113,14 +122,27 @@ def _install_wheels(release: Release, draft: Path, python: Path, parcels: Path |
     cache = f"--cache-dir={DOWNLOADS / 'uv'}"
     uv(cache, "venv", "--relocatable", "--python", python, draft)
     offline = ["--no-index", f"--find-links={parcels}"] if parcels else []
-    uv(cache, "pip", "sync", "--python", draft, "--require-hashes", "--only-binary=:all:", *offline, release.pins)
+    if release.pypi:
+        uv(cache, "pip", "sync", "--python", draft, "--require-hashes", "--only-binary=:all:", *offline, release.pins)
     (packages,) = draft.glob("lib/python*/site-packages")
     for source in release.sources():
         copy = packages / source.relative_to(SOURCES)
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(source, copy)
+    if release.lock and (archive := Path(release.lock, "source.tar")).exists():
+        _install_editable(archive, packages)
     # Guests can't write here, so what isn't compiled now is compiled at every start.
-    run(python, "-m", "compileall", "-qq", "-j0", packages)
+    attempt(python, "-m", "compileall", "-qq", "-j0", packages)
+
+
+def _install_editable(archive: Path, packages: Path) -> None:
+    """Hermes refuses to build a wheel. This is what `pip install -e` would leave, without running its code as root."""
+    with tarfile.open(archive) as tar:
+        tar.extractall(packages / "hermes-source", filter="data")
+    project = tomllib.loads((packages / "hermes-source/pyproject.toml").read_text())["project"]
+    (packages / "hermes-source.pth").write_text("hermes-source\n")
+    (about := packages / f"hermes_agent-{project['version']}.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project['name']}\nVersion: {project['version']}\n")
 
 
 def _unpack_source(release: Release, draft: Path, parcels: Path | None) -> None:

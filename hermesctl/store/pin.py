@@ -28,7 +28,7 @@ def _resolve(release: Release) -> str:
 
 
 def main() -> None:
-    for name in sys.argv[1:] or ["seed", "controller", *releases()]:
+    for name in sys.argv[1:] or ["seed", "controller", *(name for name in releases() if name != "keeper")]:
         if name == "seed":
             (PINS / "seed.txt").write_text(_wheels("-", python="3.10", stdin="uv\npy-rattler>=0.30,<0.31"))
         elif name == "controller":

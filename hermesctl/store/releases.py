@@ -30,11 +30,15 @@ class Release:
     cuda: str = ""
     tuned_for: str = ""
     """What llama.cpp is compiled for, from this release's source."""
+    lock: str = ""
+    """A folder, named as the release is, with other pins and perhaps a source: see hermes.py."""
     architecture: str = ""
     """Of the Linux host that it is for. Empty for the operator's own machine, which may be a Mac."""
 
     @property
     def pins(self) -> Path:
+        if self.lock:
+            return Path(self.lock, "requirements.txt")
         if self.tuned_for:
             return releases()["llama-source"].pins
         if not self.conda:
@@ -56,7 +60,7 @@ class Release:
 
     @property
     def base(self) -> "Release | None":
-        return releases(self.architecture)["python"] if self.pypi else None
+        return releases(self.architecture)["python"] if self.pypi or self.code else None
 
     def sources(self) -> Iterator[Path]:
         for package in self.code:
@@ -64,6 +68,8 @@ class Release:
 
     @cached_property
     def path(self) -> Path:
+        if self.lock:
+            return STORE / Path(self.lock).name
         pinned = self.pins.read_bytes() if self.pins.exists() else " ".join(self.conda).encode()
         digest = hashlib.sha256(pinned + self.tuned_for.encode() + (bytes(self.base.path) if self.base else b""))
         for source in self.sources():

@@ -19,6 +19,8 @@ LOCK = Path("/run/hermes-homelab-store.lock")
 
 def fill(programs: list[dict[str, Any]], weights: list[dict[str, Any]], parcels: Path | None = None) -> None:
     with locked(LOCK, lambda: say("Waiting for another run to finish with the store …")):
+        for release in programs if parcels else ():
+            release["lock"] = release["lock"] and f"{parcels}/{Path(release['lock']).name}"
         built = {release["name"]: build.ensure(Release(**release), parcels) for release in programs}
         for model in weights:
             llama = next(path for name, path in built.items() if name.startswith("llama") and name != "llama-source")

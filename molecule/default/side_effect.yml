@@ -1,3 +1,11 @@
+- name: Keep the watchdogs from undoing what the tests do, until the guests next start
+  hosts: all
+  gather_facts: false
+  tasks:
+    - name: Put it on hold
+      ansible.builtin.command: hermes-host hold 90
+      changed_when: true
+
 - name: Meddle with the agent
   hosts: agents
   gather_facts: false

@@ -41,6 +41,7 @@ options:
     description:
       - The role's health checks. Where one fails with nothing else changed, its C(unit) is restarted.
       - A failure with C(drift) is a difference from the settings. One with C(outside) is for C(status) alone.
+      - The watchdog runs each C(every) so many seconds, and tries its C(cure).
   rolling: {type: bool, description: "Change hosts that have the role already one at a time, and stop at a failure."}
   patience: {type: int, default: 60, description: Seconds that the checks may take to pass after a change.}
 """
@@ -120,7 +121,8 @@ class Transaction:
 
     def refuse_foreign(self, files: list[File]) -> None:
         """On a host that was there before us, what we didn't write is not ours to replace or to hide."""
-        for path, file in ((Path(file["dest"]), file) for file in files):
+        ours = {Path(folder) for file in LEDGERS.glob("[!.]*.json") for folder in ledger(file.stem)["others"]}
+        for path, file in ((Path(file["dest"]), file) for file in files if ours.isdisjoint(Path(file["dest"]).parents)):
             if str(path) in self.before["files"] + self.before["others"] or "hermes-homelab" in str(path):
                 continue
             packaged = path.parent == UNITS and Path("/usr/lib/systemd/system", path.name).exists()

@@ -11,15 +11,17 @@ DOCUMENTATION = """
 module: observe
 short_description: Observe a host
 description: Returns the state of every managed file and unit, the failing checks, the users,
-  the host's Vault, and what the store lacks.
+  the host's Vault, its Hermes, whether it can open the backups, and what the store lacks.
 options:
   stored: {type: list, elements: str, required: true, description: The paths that the host needs.}
+  repository: {type: str, required: true, description: Where the backups would be.}
 """
 LOGIN = Path("/var/lib/hermes-homelab/secrets/login.json")
+RELEASE = Path("/var/lib/hermes/release.json")
 
 
 def main() -> None:
-    module = AnsibleModule({"stored": {"type": "list", "elements": "str", "required": True}}, supports_check_mode=True)
+    module = AnsibleModule({"stored": {"type": "list", "elements": "str"}, "repository": {}}, supports_check_mode=True)
     ledgers = {file.stem: ledger(file.stem) for file in LEDGERS.glob("*.json")}
     module.exit_json(
         ledgers=ledgers,
@@ -32,6 +34,11 @@ def main() -> None:
         unit_faults=unit_faults(unit for entry in ledgers.values() for unit in entry["units"]),
         failing=failed_checks(),
         vault=json.loads(LOGIN.read_text())["place"] if LOGIN.exists() else {},
+        hermes=json.loads(RELEASE.read_text())
+        if RELEASE.exists() and not RELEASE.with_name(".incoming").exists()
+        else {},
+        has_repository=LOGIN.with_name("recovery-key").exists()
+        and Path(module.params["repository"], "config").exists(),
         users={user.pw_name: user.pw_dir for user in pwd.getpwall()},
         lacks=[path for path in module.params["stored"] if not Path(path).exists()],
     )

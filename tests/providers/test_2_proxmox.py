@@ -2,11 +2,13 @@
 
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import yaml
 
 from tests.sites import Operator
+from tests.standins.model import ScriptedModel
 from tests.standins.proxmox.cluster import BACKUP, CONTAINER, REPLICATION, TEMPLATE, TOKEN, Cluster
 
 MEMORY = "/var/lib/hermes/home/memories/kept"
@@ -140,7 +142,24 @@ def test_destroy_only_stops_the_guests_until_told_to_delete_the_data(site, clust
     assert box.run("pgrep -c llama-server; ls /etc/systemd/system | grep -c 'llama\\|fieldkit' || true") == "0\n0"
     site("up")
     assert intact(site, cluster)
+    site("backup")
+    site.backup_key = site("backup", "key")
     site("destroy", "--yes", "--data", "--host", "hermes")
     assert [container["protection"] for container in cluster.things[CONTAINER].values()] == [True]
     site("destroy", "--yes", "--data")
     assert not any(cluster.things.values())
+    assert "agent-hermes" in site("backup", "list")
+
+
+def test_the_rescued_backups_are_restored_onto_another_provider_under_another_name(site, box, tmp_path):
+    (repository,) = Path(box.env["HOME"]).glob(".local/share/hermes-homelab/backups/*-0")
+    with ScriptedModel("a") as model:
+        (local := Operator(tmp_path))("init", "--model-url", model.url)
+        local.configure(brain_models={"a": {"url": model.url, "model": "a"}}, memory_hindsight=False)
+        (tmp_path / "hosts.yml").write_text((tmp_path / "hosts.yml").read_text().replace("    hermes:", "    heir:"))
+        try:
+            local("restore", "--yes", "--repository", repository, stdin=site.backup_key)
+            assert local.on("heir", f"cat {MEMORY}") == "teapot"
+            assert "measure_gguf_throughput" in local.on("heir", "hermes sessions export -")
+        finally:
+            local.remove()

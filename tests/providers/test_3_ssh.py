@@ -133,6 +133,14 @@ def test_restarts_roll(site):
     site("drift")
 
 
+def test_both_agents_are_backed_up_and_restored(site):
+    site.on("deb", "echo kept > /var/lib/hermes/workspace/note")
+    assert site.json("backup")["parts"] == ["agent-deb", "agent-ubu", "site"]
+    site.on("deb", "rm /var/lib/hermes/workspace/note")
+    site("restore", "--yes")
+    assert site.on("deb", "cat /var/lib/hermes/workspace/note") == "kept"
+
+
 def test_destroy_takes_only_what_we_wrote(site, box):
     site("destroy", "--yes", "--purge")
     assert box.run("ls /var/lib/hermes/home/state.db")
@@ -143,4 +151,5 @@ def test_destroy_takes_only_what_we_wrote(site, box):
         "",
         "0",
     )
+    assert site.ubuntu.run("ls /var/backups/hermes-homelab/*/snapshots")
     assert box.run("nft list tables; id -u someone; ls /data/ggufs") == "table inet owners\n2001\ngranite.gguf"

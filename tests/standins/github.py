@@ -68,7 +68,7 @@ class GitHub(Server):
             "acme/inner": Repository(True, {"docs/plan.md": "We will quietly buy the other pottery in May.", "x": ""}),
         }
         self.tokens, self.items, self.bypass = {}, {}, "never"
-        self.faults = []
+        self.expiry, self.faults = "2999-01-01 08:15:54 UTC", []
         """Each is (a word of the request, "before" or "after" it is acted on, the response to give instead)."""
 
     def routes(self):
@@ -91,7 +91,11 @@ class GitHub(Server):
             following = request.url.update_query(page=page + 1)
             link = {"Link": f'<{following}>; rel="next"'} if len(reply) > page * PAGE else {}
             return web.json_response(reply[(page - 1) * PAGE : page * PAGE], headers=link)
-        return web.json_response(reply, status=201 if request.method == "POST" and "graphql" not in seen else 200)
+        expiry = (
+            {"GitHub-Authentication-Token-Expiration": self.expiry} if PAT in request.headers["Authorization"] else {}
+        )
+        status = 201 if request.method == "POST" and "graphql" not in seen else 200
+        return web.json_response(reply, status=status, headers=expiry)
 
     def _answer(self, request, body):
         token, parts = request.headers["Authorization"].removeprefix("Bearer "), request.path.split("/")[1:]

@@ -6,7 +6,7 @@ The names lead to the guest's own loopback, and stay so afterwards, so that noth
 import ssl
 import subprocess
 import tempfile
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tests.sites import eventually
@@ -27,21 +27,23 @@ def certificate(file, *names):
 
 
 @contextmanager
-def reachable(site, server, host="hermes"):
-    """`server` has `names`, and an `address` of its own on the guest's loopback."""
-    with tempfile.TemporaryDirectory() as folder:
+def reachable(site, server):
+    """`server` has `names`, and an `address` of its own on the loopback of its `hosts`."""
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         public, *served = certificate(Path(folder, "tls.pem"), *(f"DNS:{name}" for name in server.names))
         server.tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         server.tls.load_cert_chain(*served)
-        site.on(host, "cat >> /etc/ssl/certs/ca-certificates.crt", public.read_text())
-    site.on(
-        host, "cat >> /etc/hosts; systemctl try-restart hermes-proxy", f"{server.address} {' '.join(server.names)}\n"
-    )
-    site.on(host, "echo GatewayPorts clientspecified > /etc/ssh/sshd_config.d/00-tests.conf; systemctl restart ssh")
-    ssh = ["ssh", "-F", site.folder / ".state/ssh_config", "-NSnone", "-oExitOnForwardFailure=yes"]
-    with server, subprocess.Popen([*ssh, f"-R{server.address}:443:127.0.0.1:{server.port}", host]) as tunnel:
-        try:
-            eventually(lambda: site.on(host, f"ss -Htl src {server.address}:443"))
-            yield server
-        finally:
-            tunnel.terminate()
+        stack.enter_context(server)
+        for host in getattr(server, "hosts", ["hermes"]):
+            site.on(host, "cat >> /etc/ssl/certs/ca-certificates.crt", public.read_text())
+            names = f"{server.address} {' '.join(server.names)}\n"
+            site.on(host, "cat >> /etc/hosts; systemctl try-restart hermes-proxy; true", names)
+            forwarding = "GatewayPorts clientspecified\n"
+            site.on(host, "cat > /etc/ssh/sshd_config.d/00-tests.conf; systemctl restart ssh", forwarding)
+            ssh = ["ssh", "-F", site.folder / ".state/ssh_config", "-NSnone", "-oExitOnForwardFailure=yes"]
+            tunnel = stack.enter_context(
+                subprocess.Popen([*ssh, f"-R{server.address}:443:127.0.0.1:{server.port}", host])
+            )
+            stack.callback(tunnel.terminate)
+            eventually(lambda host=host: site.on(host, f"ss -Htl src {server.address}:443"))
+        yield server

@@ -42,7 +42,7 @@ class ScriptedModel(Server):
         self.room, self.load_seconds = room, load_seconds
         self.loaded, self.most_loaded, self.unloaded_while_busy = set(), 0, False
         self.no_tools, self.requests, self.lag = set(), [], {}
-        self.standing = {}
+        self.stuck, self.standing = False, {}
         """Scripts for the prompts that Hermes writes itself, by how they begin."""
         self.extractions = []
         """Hindsight's requests, which are kept apart. A fact is the sentence after FACT:."""
@@ -166,7 +166,9 @@ class ScriptedModel(Server):
             function = {"name": step["call"], "arguments": step.get("raw") or json.dumps(step["with"])}
             message["tool_calls"] = [{"id": f"call{len(self.requests)}", "type": "function", "function": function}]
         choice = {"index": 0, "message": message, "finish_reason": "tool_calls" if "call" in step else "stop"}
-        usage = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
+        if stuck := self.stuck and "call" not in step:
+            choice |= {"message": {"role": "assistant", "content": ""}, "finish_reason": "error"}
+        usage = {"prompt_tokens": 1, "completion_tokens": int(not stuck), "total_tokens": 2}
         reply = {"id": "1", "object": "chat.completion", "created": 0, "model": body["model"]}
         return web.json_response({**reply, "choices": [choice], "usage": usage})
 

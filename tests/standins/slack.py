@@ -37,6 +37,7 @@ BURST = 10
 
 class Slack(Server):
     names, address = ("slack.com", "wss-primary.slack.com", "hooks.slack.com"), "127.0.0.2"
+    hosts = "hermes", "vault"  # The ops host alerts by itself when the agent's can't.
 
     def __init__(self):
         self.manifest = json.loads(MANIFEST.read_text())

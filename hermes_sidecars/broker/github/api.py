@@ -16,6 +16,7 @@ from hermes_sidecars.http import TRUST
 
 APP_KEY, PAT = "GITHUB_APP_KEY", "GITHUB_PAT"
 TRIES, LONGEST_WAIT, MAX_PAGES = 3, 60, 30
+WARNING_DAYS = 7
 TOKEN_SECONDS = 50 * 60
 """It lasts an hour."""
 
@@ -49,7 +50,7 @@ class Caller:
     repository: str = ""
 
     async def get(self, path: str, **query: Any) -> Any:
-        return (await self._send("GET", self.github.root + path, params=query)).json()
+        return (await self.send("GET", self.github.root + path, params=query)).json()
 
     async def find(self, path: str, **query: Any) -> Any:
         try:
@@ -60,16 +61,16 @@ class Caller:
             raise
 
     async def post(self, path: str, **body: Any) -> Any:
-        return (await self._send("POST", self.github.root + path, json=body)).json()
+        return (await self.send("POST", self.github.root + path, json=body)).json()
 
     async def pages(self, path: str, **query: Any) -> AsyncIterator[Any]:
-        reply = await self._send("GET", self.github.root + path, params={**query, "per_page": 100})
+        reply = await self.send("GET", self.github.root + path, params={**query, "per_page": 100})
         for _ in range(MAX_PAGES):
             for item in reply.json():
                 yield item
             if not (following := reply.links.get("next", {}).get("url", "")).startswith(f"{self.github.root}/"):
                 return
-            reply = await self._send("GET", following)
+            reply = await self.send("GET", following)
         raise Problem(f"{path} has over {MAX_PAGES} pages, too many to look for a duplicate in")
 
     async def graphql(self, query: str, **variables: Any) -> Any:
@@ -100,7 +101,7 @@ class Caller:
             github.tokens[self.repository] = made["token"], now + TOKEN_SECONDS
         return github.tokens[self.repository][0]
 
-    async def _send(self, method: str, url: str, **content: Any) -> httpx2.Response:
+    async def send(self, method: str, url: str, **content: Any) -> httpx2.Response:
         """A write is sent again only if it was surely refused. After any other failure, the caller looks first."""
         for left in reversed(range(TRIES)):
             headers = {"Authorization": f"Bearer {await self._token()}"}
@@ -151,7 +152,12 @@ async def health(github: GitHub, repositories: Iterable[str], trackers: Mapping[
             guarded = await _needs_approval(github.as_app(name), name)
             notes.append(f"drafts to {name}" if guarded else f"warning: no rule stops the App merging into {name}")
         for name in trackers if PAT in github.secrets else ():
-            await github.as_user().get(f"/repos/{name}")
+            reply = await github.as_user().send("GET", f"{github.root}/repos/{name}")
+            expiry = reply.headers.get("github-authentication-token-expiration", "9999")[
+                :10
+            ]  # Like 2027-08-14 08:15:54 UTC.
+            if expiry < time.strftime("%Y-%m-%d", time.gmtime(time.time() + WARNING_DAYS * 86400)):
+                raise Problem(f"{PAT} expires on {expiry}. Make another, and run: hermesctl secret set {PAT}")
             notes.append(f"issues to {name}")
     except Problem as problem:
         return {"ok": False, "detail": f"{name}: {problem}"}

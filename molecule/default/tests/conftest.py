@@ -42,7 +42,7 @@ def router(site):
 @pytest.fixture(scope="session")
 def in_hermes(site):
     """Run Python in Hermes's own environment, as the gateway's user."""
-    python = "$(grep -o '/opt/.*/python' /etc/hermes-homelab/hermes.json)"
+    python = "$(grep -o '/opt/.*/python' /var/lib/hermes/release.json)"
     environment = "HERMES_HOME=/var/lib/hermes/home HERMES_MANAGED=test"
     return lambda code: site.on("hermes", f"cd /; runuser -u hermes -- env {environment} {python} -I -", code)
 

@@ -54,6 +54,7 @@
         token: tokens/broker/{{ inventory_hostname }}
       - name: github
         probe: github
+        every: 900
         outside: true
         url: http://127.0.0.1:{{ site.ports.broker }}/github
         token: tokens/broker/{{ inventory_hostname }}

@@ -8,5 +8,5 @@
       - {dest: /etc/systemd/system/hermes-proxy.service, template: hermes-proxy.service.j2}
     units: [hermes-firewall.service, hermes-proxy.service]
     checks:
-      - {name: firewall, probe: firewall, unit: hermes-firewall.service, drift: true}
+      - {name: firewall, probe: firewall, unit: hermes-firewall.service, drift: true, cure: reload}
       - {name: proxy, probe: proxy, unit: hermes-proxy.service, address: "{{ site.agent.egress.shell.address }}", port: "{{ site.ports.proxy }}"}

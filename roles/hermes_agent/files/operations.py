@@ -13,6 +13,7 @@ from typing import Any
 HELPER = "/run/hermes-operate.sock"
 SOCKET_SEEN = Path("/run/hermes-gateway/slack-connected")
 OURS = {"brain": "Show or switch the model", "jobs": "List the scheduled jobs", "errors": "Show recent errors"}
+OURS |= {"backup": "Back up now"}
 TAKEN_OVER = "status", "restart"
 _running: set[asyncio.Task[None]] = set()
 

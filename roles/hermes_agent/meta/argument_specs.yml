@@ -2,6 +2,13 @@ argument_specs:
   settings:
     short_description: The Hermes Agent and its gateway
     options:
+      hermes_agent_version:
+        type: str
+        description: "A version on PyPI, or a git URL@REVISION. `upgrade` sets it. Default: the one that this release pins."
+      hermes_agent_sessions_mb:
+        type: int
+        default: 2000
+        description: Past this size, each day drops the oldest tenth of the ended sessions that a backup has.
       hermes_agent_config:
         type: dict
         default: {}

@@ -5,6 +5,17 @@
   check_mode: false
   when: site.context7_enabled
 
+- name: Record which Hermes may open the home
+  ansible.builtin.command:
+    cmd: hermes-host release {{ 'foresee' if ansible_check_mode else 'prepare' }}
+    stdin: "{{ site.hermes | to_json }}"
+  register: hermes_agent_release
+  changed_when: true
+  check_mode: false
+  when:
+    - observed.hermes.python | default != site.hermes.python or not observed.hermes.proved
+    - not ansible_check_mode or observed.hermes is truthy
+
 - name: Run the gateway
   managed:
     files:
@@ -36,21 +47,25 @@
       - {dest: "{{ hermes_agent_home }}/plugins/operations/__init__.py", src: operations.py, restart: hermes-gateway.service}
       - {dest: /etc/hermes-homelab/jobs.json, data: "{{ site.agent.jobs }}", restart: hermes-jobs.service}
       - dest: /etc/hermes-homelab/hermes.json
-        data: {python: "{{ site.releases.hermes }}/bin/python", environment: "{{ hermes_agent_environment }}"}
+        data: {release: "{{ site.hermes.name }}", environment: "{{ hermes_agent_environment }}"}
         restart: hermes-gateway.service
       - {dest: "{{ hermes_agent_skills_folder }}/%n", copy: true, each: "{{ site.skills }}", restart: hermes-gateway.service}
       - {dest: "{{ hermes_agent_skills_folder }}/.names", data: "{{ site.skills | list }}", restart: hermes-gateway.service}
       - {dest: /usr/local/bin/hermes, template: hermes.j2, mode: "0755"}
       - {dest: /etc/systemd/system/hermes-gateway.service, template: hermes-gateway.service.j2}
       - {dest: /etc/systemd/system/hermes-jobs.service, template: hermes-jobs.service.j2}
-    units: [hermes-gateway.service, hermes-jobs.service]
+      - {dest: /etc/systemd/system/hermes-tidy.service, template: hermes-tidy.service.j2}
+      - {dest: /etc/systemd/system/hermes-tidy.timer, template: hermes-tidy.timer.j2}
+    units: [hermes-gateway.service, hermes-jobs.service, hermes-tidy.timer]
     rolling: true
     checks:
       - "{{ site.agent.platform_checks }}"
-      - {name: jobs, probe: jobs, unit: hermes-jobs.service, drift: true}
-      - {name: gateway, probe: gateway, unit: hermes-gateway.service}
+      - {name: jobs, probe: jobs, unit: hermes-jobs.service, drift: true, cure: start}
+      - {name: gateway, probe: gateway, unit: hermes-gateway.service, cure: restart_gateway}
+      - {name: storage, probe: storage, outside: true, every: 3600}
       - name: splunk
         probe: splunk
+        every: 300
         outside: true
         url: "{{ site.splunk_url }}"
         ca: "{{ site.splunk.config.ca | default }}"
@@ -70,3 +85,11 @@
         url: "{{ site.urls.fieldkit }}"
         token: tokens/fieldkit/{{ inventory_hostname }}
         when: "{{ site.urls.fieldkit is not none }}"
+
+- name: Probe the new Hermes, switch to it, and roll back if it fails
+  ansible.builtin.command:
+    cmd: hermes-host release upgrade
+    stdin: "{{ site.hermes | to_json }}"
+  changed_when: true
+  throttle: 1
+  when: (hermes_agent_release.stdout | default('{}') | from_json).get('due', false)

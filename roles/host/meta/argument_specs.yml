@@ -30,4 +30,6 @@ argument_specs:
           memory: {type: int, default: 8040, description: "Hindsight, on loopback."}
           shell: {type: int, default: 8022, description: "The sshd of the agent's shell, on loopback."}
           proxy: {type: int, default: 8050, description: "The egress proxy, on loopback."}
+          ops: {type: int, default: 8060, description: Where the ops host takes reports and backups.}
+          metrics: {type: int, default: 8061, description: Its metrics.}
           api: {type: int, default: 8742, description: Hermes's API server.}

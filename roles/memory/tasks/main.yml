@@ -16,5 +16,5 @@
     units: [hindsight-db.service, hindsight.service]
     patience: 300 # The first start makes the database.
     checks:
-      - {name: memory, probe: recall, unit: hindsight.service, url: "{{ memory_bank }}", token: "tokens/memory/{{ inventory_hostname }}"}
-      - {name: retention, probe: retention, outside: true, url: "{{ memory_bank }}", token: "tokens/memory/{{ inventory_hostname }}"}
+      - {name: memory, probe: recall, every: 30, unit: hindsight.service, url: "{{ memory_bank }}", token: "tokens/memory/{{ inventory_hostname }}"}
+      - {name: retention, probe: retention, every: 60, outside: true, url: "{{ memory_bank }}", token: "tokens/memory/{{ inventory_hostname }}"}

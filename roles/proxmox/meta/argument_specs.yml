@@ -23,7 +23,7 @@ argument_specs:
       proxmox_vm_id: {type: int, description: "Its id. Unless set, the next free one."}
       proxmox_cores: {type: int, default: 2, description: Its processor cores.}
       proxmox_memory_gb: {type: int, description: "Its memory. Unless set, 4 for an agent, 8 for a GPU host, and else 1."}
-      proxmox_root_gb: {type: int, description: "Its root disk, which can only grow. Unless set, 32 for a GPU host, and else 8."}
+      proxmox_root_gb: {type: int, description: "Its root disk, which can only grow. Unless set, 32 for a GPU or ops host, and else 8."}
       proxmox_data_gb: {type: int, default: 16, description: "Its data volume, which can only grow."}
       proxmox_template:
         type: str

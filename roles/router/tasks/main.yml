@@ -32,7 +32,7 @@
     patience: 5 # Starting and reloading have already waited for the model.
     checks:
       - {name: router, probe: router, unit: llm-router.service}
-      - {name: completion, probe: completion, live: true, model: "{{ site.brain.alias }}"}
+      - {name: completion, probe: completion, live: true, cure: revive, model: "{{ site.brain.alias }}"}
       - name: retrieval
         probe: retrieval
         live: true

@@ -8,5 +8,5 @@
       - {dest: /etc/systemd/system/hermes-splunk.timer, template: hermes-splunk.timer.j2, when: "{{ site.is_ops }}"}
     units: "{{ ['hermes-splunk.timer'] * site.is_ops }}"
     checks:
-      - {name: splunk-token, probe: splunk_token, outside: true, when: "{{ site.is_ops }}"}
+      - {name: splunk-token, probe: splunk_token, outside: true, every: 300, when: "{{ site.is_ops }}"}
   when: site.splunk is truthy or 'splunk' in observed.ledgers

@@ -36,4 +36,4 @@
       - {dest: /etc/systemd/system/vault.service, template: vault.service.j2}
     units: [vault.service]
     checks:
-      - {name: vault, probe: vault, unit: vault.service}
+      - {name: vault, probe: vault, unit: vault.service, cure: reload}

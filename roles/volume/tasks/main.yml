@@ -36,3 +36,9 @@
       # Sticky, so that the shell can't move the broker's raw/ or log.md aside.
       - {dest: /var/lib/hermes/wiki, directory: true, owner: hermes-broker, group: hermes-shell, mode: "1770"}
       - {dest: /var/lib/hermes/wiki/raw, directory: true, owner: hermes-broker}
+      - {dest: /etc/hermes-homelab/turns.lock, content: "", group: hermes, mode: "0640"}
+      - dest: /etc/hermes-homelab/volume.json
+        data:
+          postgres: "{{ site.releases.postgres | default(none) }}"
+          sessions_mb: "{{ site.hermes_agent_sessions_mb }}"
+      - {dest: /etc/systemd/system/hermes-volume.service, template: hermes-volume.service.j2}

@@ -72,7 +72,7 @@ def test_the_gateway_comes_back(site, hermes, signal):
 
 
 def test_a_fatal_config_stops_the_gateway_without_a_loop_and_up_repairs_it(site, hermes):
-    hermes.run(f"echo '{{' >> /var/lib/hermes/home/config.yaml; systemctl restart {GATEWAY}")
+    hermes.run(f"hermes-host hold 1; echo '{{' >> /var/lib/hermes/home/config.yaml; systemctl restart {GATEWAY}")
     eventually(lambda: hermes.run(f"systemctl is-failed {GATEWAY}").succeeded)
     assert hermes.check_output(f"systemctl show --value -p NRestarts -p ExecMainStatus {GATEWAY}").split() == [
         "0",

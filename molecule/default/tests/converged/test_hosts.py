@@ -85,10 +85,11 @@ def test_every_listener_is_on_loopback_or_wants_a_token(request, name):
     open_ports = [
         url[6:] for url in host.socket.get_listening_sockets() if re.match(r"tcp://(?!127\.).*(?<!:22)$", url)
     ]
-    assert len(open_ports) == {"vault": 1, "gpu": 2, "hermes": 0}[name]
+    assert len(open_ports) == {"vault": 3, "gpu": 2, "hermes": 0}[name]
     for address in open_ports:
-        url = f"https://{address}/v1/sys/mounts" if name == "vault" else f"http://{address}/v1/models"
-        assert host.check_output("curl -sko /dev/null -w %s %s", "%{http_code}", url) in ("401", "403")
+        scheme = "https" if address.endswith((":8200", ":8060")) else "http"
+        reply = host.run("curl -sko /dev/null -w %s %s", "%{http_code}", f"{scheme}://{address}/v1/sys/mounts")
+        assert reply.stdout in ("401", "403") or (address[-4:], reply.rc) == ("8060", 35)  # No key, no handshake.
 
 
 def test_ssh_passes_input_output_and_the_exit_code(site):

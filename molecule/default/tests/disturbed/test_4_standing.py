@@ -166,20 +166,6 @@ def test_a_fabric_runtime_sees_neither_another_nor_the_gateway(site, model):
     assert [bool(row.get("error")) for row in rows] == [True, True, True, False]
 
 
-def test_a_failed_rotation_and_its_end_are_each_posted_once(site, model, slack):
-    def watched():
-        site.on("hermes", "systemctl start hermes-watch; systemctl start hermes-watch")
-        return [text for text in slack.said(channel=HOME) if text.startswith("The brain")]
-
-    assert "is b (manual)" in slack.operate(ADMIN, "brain use b")
-    model.models = ("b",)
-    site.attempt("brain", "auto")
-    assert ["should be a" in text for text in watched()] == [True]
-    model.models = "a", "b"
-    site("brain", "auto")
-    assert watched()[1:] == ["The brain is well again, on a."]
-
-
 def test_a_declared_job_fires_and_posts(site, model, slack):
     eventually(lambda: "the pulse is steady" in "".join(slack.said(channel=HOME)), 150)
     assert {(job["model"], job["model_snapshot"]) for job in jobs(site)} == {(None, "ai-default")}

@@ -1,0 +1,1 @@
+"""Take over a hand-installed Hermes. Its home is only ever read."""
