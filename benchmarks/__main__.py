@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 from benchmarks.rig import Rig, Row
 
-NAMES = "converge", "router", "fieldkit", "fleet", "wiki", "shell", "faults"
+NAMES = "converge", "router", "fieldkit", "fleet", "wiki", "shell", "agent", "faults"
 ONLY_BY_NAME = {"faults"}
 
 

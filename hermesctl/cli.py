@@ -9,6 +9,8 @@ from typing import NoReturn
 from hermes_sidecars.errors import Problem, exit_with
 from hermesctl.paths import COMMAND
 
+SITELESS = "lifecycle.init", "backups.restore", "editors.completion", "editors.schema"
+
 
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -110,6 +112,10 @@ def parser() -> argparse.ArgumentParser:
     state = commands.add_parser("state", help="share the site with another operator").add_subparsers(required=True)
     command("state.seal", "encrypt its id, key and hosts into a file for git", state)
     command("state.open_", "take them from that file", state)
+
+    shell = command("editors.completion", "print a shell's completion script")
+    shell.add_argument("shell", choices=["bash", "zsh"])
+    command("editors.schema", "print a JSON Schema of the settings, for editors")
     return top
 
 
@@ -119,7 +125,7 @@ def _run() -> int | None:
 
     site = Site(arguments.site or default_folder())
     siteless = any(getattr(arguments, name, None) for name in ("folder", "repository"))
-    if not site.exists and not siteless and arguments.handler not in ("lifecycle.init", "backups.restore"):
+    if not site.exists and not siteless and arguments.handler not in SITELESS:
         raise Problem(f"{site.folder} is not a site: it has no hosts.yml. Run: {site.command('init')}")
     module, _, function = arguments.handler.partition(".")
     code: int | None = getattr(importlib.import_module(f"hermesctl.commands.{module}"), function)(site, arguments)

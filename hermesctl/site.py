@@ -16,7 +16,7 @@ from hermesctl.paths import COMMAND, IN_CHECKOUT, SHARE
 
 FORMAT = 1
 TEMPLATE_FILES = "group_vars/all.yml", "hosts.yml"
-PROVISIONED = "provisioned.yml"
+PROVISIONED, SCHEMA = "provisioned.yml", "settings.schema.json"
 
 
 def default_folder() -> Path:
@@ -51,10 +51,12 @@ class Site:
         """With a `model` on a server that exists already, the site has no GPU host."""
         import yaml
 
-        from hermesctl.settings import jobs
+        from hermesctl.settings import jobs, reference
 
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
+        replace(self.folder / SCHEMA, reference.json_schema(), 0o644)
+        settings = f"# yaml-language-server: $schema=../{SCHEMA}\n{settings}"
         settings += "\n" + yaml.safe_dump({jobs.ZONE: jobs.own_zone()})
         if model:
             settings += "\n" + yaml.safe_dump({"brain_models": {"main": model}}, sort_keys=False)

@@ -47,7 +47,7 @@ def test_no_secret_reaches_the_settings_wherever_it_was_typed():
     assert "s3cret" not in str(settings) + notes
     assert all(f"s3cret-{n}" in str(secrets) for n in range(1, 9))
     assert set(settings["hermes_agent_secrets"]) == set(secrets)
-    assert [server.get("enabled") for server in settings["hermes_agent_mcp_servers"].values()] == [None, False, False]
+    assert [settings["hermes_agent_mcp_servers"][name].get("enabled") for name in "abc"] == [None, False, False]
 
 
 @pytest.mark.parametrize(("users", "taken"), [("U0123, U0456", True), ("", False), ("*", False)])

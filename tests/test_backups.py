@@ -62,7 +62,7 @@ def test_the_default_is_the_newest_that_was_proved_and_an_id_brings_its_neighbou
 
 def test_secrets_follow_a_renamed_agent_and_the_services_keep_their_new_tokens():
     paths = "agents/old/KEY brain/KEY tokens/router/laptop tokens/router/old tokens/router/old.memory tokens/ops/gpu"
-    found = _renamed(dict.fromkeys(paths.split(), {}), {"new": "old"}, ["old", "gpu"])
+    found = _renamed(dict.fromkeys(paths.split()), {"new": "old"}, ["old", "gpu"])
     assert list(found) == ["agents/new/KEY", "brain/KEY", "tokens/router/laptop"]
 
 

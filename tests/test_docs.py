@@ -1,6 +1,14 @@
+import json
 import re
+import shlex
+import subprocess
 
-from hermesctl.settings import reference
+import jsonschema
+import pytest
+import yaml
+
+from hermesctl import cli
+from hermesctl.settings import reference, schema
 from tests.sites import ROOT
 
 
@@ -14,3 +22,45 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
         for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), f"{page}: {target}"
     assert [page for page in pages if f"(docs/{page.name})" not in (ROOT / "README.md").read_text()] == []
+
+
+def manual():
+    return "\n".join(page.read_text() for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")])
+
+
+def test_every_command_in_the_docs_is_one_that_hermesctl_takes_and_that_a_test_runs():
+    tests = "".join(file.read_text() for folder in ("tests", "molecule") for file in (ROOT / folder).rglob("*.py"))
+    lines = re.findall(r"(?m)(?:^    |&& |; )\./run ((?!test|bench|pin)[^#|<>&\n']+(?:'[^']*')?)", manual())
+    assert len(lines) > 40
+    for line in lines:
+        module, _, name = cli.parser().parse_args(shlex.split(line)).handler.partition(".")
+        words = f'"{name.rstrip("_")}"'
+        assert re.search(rf'(\(|"{module.rstrip("s")}", |command, ){words}', tests), line
+
+
+@pytest.mark.parametrize("block", sorted(set(re.findall(r"(?s)```yaml\n(.*?)```", manual()))))
+def test_every_example_fits_the_settings_and_their_schema(block):
+    if (
+        not {"agents", "mcp_servers"} & (example := yaml.load(block, yaml.CSafeLoader)).keys()
+    ):  # Those are other files'.
+        assert schema.conform(example, schema.options(), {})
+        jsonschema.validate(example, json.loads(reference.json_schema()))
+
+
+@pytest.mark.parametrize("wrong", [{"brain_modles": {}}, {"brain_models": {"a": {"sorce": "x"}}}, {"brain_swap": "no"}])
+def test_the_schema_finds_a_slip(site, wrong):
+    assert site("schema") == (site.folder / "settings.schema.json").read_text()
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(wrong, json.loads(reference.json_schema()))
+
+
+def test_bash_completes_a_command(site):
+    ask = 'COMP_WORDS=(hermesctl brain ba); COMP_CWORD=2; $(complete -p hermesctl | grep -o "_shtab[a-z_]*"); echo $COMPREPLY'
+    assert subprocess.check_output(["bash"], input=f"{site('completion', 'bash')}\n{ask}", text=True) == "bakeoff\n"
+
+
+def test_each_known_failure_names_a_test_that_exists():
+    tests = "".join(file.read_text() for folder in ("tests", "molecule") for file in (ROOT / folder).rglob("*.py"))
+    rows = [line for line in (ROOT / "docs/failures.md").read_text().splitlines() if line.startswith("| ")]
+    named = [re.findall(r"`(test_\w+)`", row) for row in rows if not row.startswith("| Failure")]
+    assert [names for names in named if not names or any(f"def {name}" not in tests for name in names)] == []

@@ -108,15 +108,19 @@ def finish() -> None:
 
 
 def _unpack(stream: Any, folder: Path, hermes: str | None) -> None:
-    def check(manifest: dict[str, Any]) -> None:
-        if hermes:
-            versions.refuse_older(hermes, manifest["hermes"], "this backup")
-
+    """With no `hermes` to open it, only the databases are written."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(mode=0o711)
-    for tar, member in archive.members(stream, check):
-        if hermes or _DATABASES.fullmatch(member.name) or (member.isdir() and member.name.startswith("volume/home")):
-            tar.extract(member, folder, filter=_as_it_was)
+    with archive.reading(stream) as (manifest, tar, members):
+        if hermes:
+            versions.refuse_older(hermes, manifest["hermes"], "this backup")
+        for member in members:
+            if (
+                hermes
+                or _DATABASES.fullmatch(member.name)
+                or (member.isdir() and member.name.startswith("volume/home"))
+            ):
+                tar.extract(member, folder, filter=_as_it_was)
     for file in [*folder.glob("home/*.db"), *folder.glob("home/profiles/*/*.db")]:
         if _DATABASES.fullmatch(f"volume/{file.relative_to(folder)}") and (fault := databases.fault_of_sqlite(file)):
             raise archive.Damaged(f"{file.relative_to(folder)} is corrupt ({fault})")

@@ -3,7 +3,7 @@
 import io
 import json
 import tarfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,24 +32,27 @@ def add(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     tar.addfile(member, io.BytesIO(data))
 
 
-def members(stream: Any, check: Callable[[dict[str, Any]], None]) -> Iterator[tuple[tarfile.TarFile, tarfile.TarInfo]]:
-    """`check` is given the manifest, before any other member is read."""
+@contextmanager
+def reading(stream: Any) -> Iterator[tuple[dict[str, Any], tarfile.TarFile, Iterator[tarfile.TarInfo]]]:
+    """The manifest, the archive, and its other members."""
+
+    def members() -> Iterator[tarfile.TarInfo]:
+        while member := tar.next():
+            if member.name == END:
+                return
+            yield member
+        raise Damaged("the backup is cut short")
+
     try:
         with tarfile.open(None, "r|", stream, BUFFER) as tar:
-            for member in tar:
-                if member.name == END:
-                    return
-                if member.name != MANIFEST:
-                    yield tar, member
-                elif (manifest := json.loads(_content(tar, member)))["format"] > FORMAT:
-                    raise Problem(
-                        f"the backup has format {manifest['format']}, from a newer release. Upgrade hermes-homelab."
-                    )
-                else:
-                    check(manifest)
+            rest = members()
+            if (manifest := json.loads(_content(tar, next(rest))))["format"] > FORMAT:
+                raise Problem(
+                    f"the backup has format {manifest['format']}, from a newer release. Upgrade hermes-homelab."
+                )
+            yield manifest, tar, rest
     except tarfile.TarError as error:
         raise Damaged(f"the backup is damaged: {error}") from None
-    raise Damaged("the backup is cut short")
 
 
 def write_small(stream: Any, files: Mapping[str, bytes], **manifest: Any) -> None:
@@ -59,8 +62,8 @@ def write_small(stream: Any, files: Mapping[str, bytes], **manifest: Any) -> Non
 
 
 def read_small(stream: Any) -> tuple[dict[str, Any], dict[str, bytes]]:
-    manifest: dict[str, Any] = {}
-    return manifest, {member.name: _content(tar, member) for tar, member in members(stream, manifest.update)}
+    with reading(stream) as (manifest, tar, members):
+        return manifest, {member.name: _content(tar, member) for member in members}
 
 
 def _content(tar: tarfile.TarFile, member: tarfile.TarInfo) -> bytes:

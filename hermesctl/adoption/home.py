@@ -46,7 +46,9 @@ class Home:
             return {}
         documents.read(file)
         try:
-            return dict(json.loads(json.dumps(yaml.safe_load(file.read_text("utf-8-sig")) or {}, default=str)))
+            return dict(
+                json.loads(json.dumps(yaml.load(file.read_text("utf-8-sig"), yaml.CSafeLoader) or {}, default=str))
+            )
         except (yaml.YAMLError, TypeError, ValueError) as error:
             raise Problem(f"{file} can't be read: {' '.join(str(error).split())}") from None
 

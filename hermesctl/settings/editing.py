@@ -26,7 +26,7 @@ def dumped(values: Mapping[str, Any]) -> str:
 
 def assign(file: Path, values: Mapping[str, Any]) -> None:
     text = file.read_text("utf-8-sig") if file.exists() else ""
-    root = yaml.compose(text, yaml.SafeLoader)
+    root = yaml.compose(text, yaml.CSafeLoader)
     entries = root.value if isinstance(root, yaml.MappingNode) else []
     if text.startswith("$ANSIBLE_VAULT") or getattr(root, "flow_style", False) or re.search(r"(?m)^\.\.\.", text):
         raise Problem(f"{file} can't be edited line by line. Put this in it yourself:\n{dumped(values)}")

@@ -22,5 +22,7 @@
 # hermes_agent_platforms:  # see docs/slack.md
 #   slack: {users: [U012ABCDEF], admins: [U034GHIJKL], home: C056MNOPQR}
 
+# backup_copies: ["sftp:me@nas:/backups/hermes"]  # see docs/backups.md
+
 # hermes_agent_jobs:
 #   brief: {schedule: "07:30", prompt: Summarize what the wiki gained yesterday.}

@@ -20,7 +20,8 @@ def test_hermes_loads_the_configuration_that_we_mean(in_hermes):
     config = json.loads(in_hermes(code))
     model = config["model"]
     assert (model["provider"], model["default"], model["api_mode"]) == ("custom", "ai-default", "chat_completions")
-    assert config["agent"]["max_turns"] == 90
+    assert (config["agent"]["max_turns"], model["max_tokens"]) == (90, 16384)
+    assert config["platform_toolsets"] == {"cli": ["fieldkit"], "cron": ["fieldkit"]}
 
 
 def test_hermes_connects_to_fieldkit(hermes):
@@ -39,7 +40,10 @@ def test_hermes_cannot_change_its_managed_files(hermes, name):
     hermes.check_output("rm /var/lib/hermes/home/new")
 
 
-@pytest.mark.parametrize(("words", "setting"), [("config set a.b 1", "hermes_agent_config"), ("model", "brain_models")])
+@pytest.mark.parametrize(
+    ("words", "setting"),
+    [("config set a.b 1", "hermes_agent_config"), ("model", "brain_models"), ("update", "hermesctl upgrade")],
+)
 def test_a_refused_command_names_the_setting_to_change(hermes, words, setting):
     result = hermes.run(f"hermes {words}")
     assert (result.rc, setting in result.stderr) == (1, True)
