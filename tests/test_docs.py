@@ -55,7 +55,8 @@ def test_the_schema_finds_a_slip(site, wrong):
 
 
 def test_bash_completes_a_command(site):
-    ask = 'COMP_WORDS=(hermesctl brain ba); COMP_CWORD=2; $(complete -p hermesctl | grep -o "_shtab[a-z_]*"); echo $COMPREPLY'
+    ask = "COMP_WORDS=(hermesctl brain ba); COMP_CWORD=2;"
+    ask += ' $(complete -p hermesctl | grep -o "_shtab[a-z_]*"); echo $COMPREPLY'
     assert subprocess.check_output(["bash"], input=f"{site('completion', 'bash')}\n{ask}", text=True) == "bakeoff\n"
 
 

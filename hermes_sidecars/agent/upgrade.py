@@ -35,7 +35,8 @@ def prepare(wanted: dict[str, Any], dry: bool) -> dict[str, Any]:
 
 
 def upgrade(wanted: dict[str, Any]) -> None:
-    old, new = versions.current() or wanted, dict(wanted, proved=True)
+    old: dict[str, Any] = versions.current() or wanted
+    new: dict[str, Any] = wanted | {"proved": True}
     try:
         _hold_to_contract(new["python"])
     except Problem as problem:

@@ -20,12 +20,13 @@ class Board:
         self.alerts = Alerts(folder / "alerts.json", site, patience)
         self.heard = dict.fromkeys(hosts, self._started)
         self.checks: dict[str, dict[str, dict[str, Any]]] = {host: {} for host in hosts}
-        self.held: set[str] = set()
+        self.held: dict[str, bool] = {}
+        self._mute: dict[str, bool] = {}
         self.homes = {host: home for host, home in read_json(self._homes_file, {}).items() if host in hosts}
         """Each agent's home channel, kept for the day that we start and it doesn't."""
 
     def report(
-        self, host: str, checks: dict[str, dict[str, Any]], held: bool, home: str | None, posted: list[str]
+        self, host: str, checks: dict[str, dict[str, Any]], held: bool, home: str | None, posted: list[str], mute: bool
     ) -> dict[str, str]:
         """Returns what the host is to post. It can reach its chat, whichever that is, and we may not."""
         self.heard[host], self._posted[host] = time.monotonic(), [str(number) for number in posted]
@@ -33,7 +34,7 @@ class Board:
             name: {"ok": bool(row["ok"]), "detail": str(row["detail"]), "cures": int(row["cures"])}
             for name, row in checks.items()
         }
-        self.held = self.held | {host} if held else self.held - {host}
+        self.held[host], self._mute[host] = held, mute
         if self.homes.get(host) != home:
             self.homes = {name: str(channel) for name, channel in (self.homes | {host: home}).items() if channel}
             with suppress(OSError):
@@ -48,7 +49,7 @@ class Board:
         for host in self.heard:
             if self.is_quiet(host):
                 found[host] = "the whole host has gone quiet. Is it on, and is its watchdog running?"
-            if host not in self.held:
+            if not self.held.get(host):
                 found |= {f"{host}/{name}": row["detail"] for name, row in self.checks[host].items() if not row["ok"]}
         return found
 
@@ -65,7 +66,8 @@ class Board:
         if not (host := self._herald(message.to)) or any(message.id in ids for ids in list(self._posted.values())):
             return True
         platform, _, channel = message.to.partition(":")
-        if platform != "slack" or not (self.is_quiet(host) or time.time() - message.at > RELAY_SECONDS):
+        unable = self.is_quiet(host) or self._mute.get(host) or time.time() - message.at > RELAY_SECONDS
+        if platform != "slack" or not unable:
             return False
         alerts.to_slack(delivered.value(f"agents/{host}/SLACK_BOT_TOKEN"), channel, message.text)
         return True

@@ -93,7 +93,9 @@ class Watchdog:
     def __init__(self) -> None:
         self.config = read_json(CONFIG)
         self.patients: dict[str, Patient] = {}
+        self.failing: set[str] = set()
         self.posted: list[str] = []
+        self.mute_until = 0.0
         self.to_post: dict[str, str] = {}
         self.alerts = Alerts(ALERTS, self.config["site"], self.config["patience"])
 
@@ -107,7 +109,11 @@ class Watchdog:
 
     def make_round(self) -> None:
         self.patients = {check.name: self._patient(check) for check in checks.declared()}
+        failing = {name for name, patient in self.patients.items() if patient.result and not patient.result.ok}
+        news, self.failing = failing - self.failing, failing
         for patient in self.patients.values():
+            if news and patient.check.every <= 60:  # One failure brings others, which belong in the same alert.
+                patient.next_run = 0
             if time.monotonic() >= patient.next_run and not (patient.thread and patient.thread.is_alive()):
                 patient.next_run = time.monotonic() + patient.check.every
                 patient.thread = threading.Thread(target=patient.examine, daemon=True)
@@ -127,7 +133,8 @@ class Watchdog:
             if (result := patient.result)
         }
         with suppress(Problem):  # The check `ops` tells of that.
-            self.to_post = link.ask("report", checks=rows, held=is_held(), home=home.channel(), posted=self.posted)
+            chat = {"home": home.channel(), "posted": self.posted, "mute": time.monotonic() < self.mute_until}
+            self.to_post = link.ask("report", checks=rows, held=is_held(), **chat)
 
     def tell(self) -> None:
         """Post what the ops host asks us to. If it is that host which has gone, someone else must say so."""
@@ -136,13 +143,13 @@ class Watchdog:
             self.alerts.observe(failing, filter(None, [home.channel()]))
             self.alerts.deliver(_post)
         try:
-            for number, text in self.to_post.items():
+            for number, text in self.to_post.items() if time.monotonic() > self.mute_until else ():
                 if number not in self.posted:
                     home.post(text)
                     self.posted = [*self.posted[-100:], number]
         except Problem as problem:
             print(f"error: an alert must wait: {delivered.mask(str(problem))}", flush=True)
-            time.sleep(30)
+            self.mute_until = time.monotonic() + 30
 
     def _patient(self, check: Check) -> Patient:
         known = self.patients.get(check.name)

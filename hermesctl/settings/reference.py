@@ -17,7 +17,8 @@ A site's settings are in its `group_vars/all.yml`; `hermes_agent_*` may also be 
 `hermesctl check` refuses a wrong, unknown or repeated one, with its line and the fix. A relative path starts at the
 site's folder. Ansible reads `{{{{` as a template unless `!unsafe` stands before the value, and a top-level name that
 starts with `_` is yours to use in one.
-`init` writes `settings.schema.json`, with which an editor completes and checks them; `hermesctl schema` prints a fresh one.
+`init` writes `settings.schema.json`, with which an editor completes and checks them.
+`hermesctl schema` prints a fresh one.
 A file may have {MAX_BYTES >> 20} MiB, {MAX_DEPTH} levels and {MAX_VALUES:,} values.
 """
 

@@ -13,7 +13,7 @@
         content: "[Journal]\nSystemMaxUse=256M\n"
         restart: systemd-journald.service
         when: "{{ site.host_provider != 'ssh' }}"
-    units: "{{ ['hermes-watchdog.service'] + ['hermes-backup.timer'] * watchdog_backs_up }}"
+    units: "{{ ['hermes-watchdog.service'] + (['hermes-backup.timer'] if watchdog_backs_up else []) }}"
     checks:
       - {name: watchdog, probe: watchdog, unit: hermes-watchdog.service}
       - {name: ops, probe: ops, outside: true}

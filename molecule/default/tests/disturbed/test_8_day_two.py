@@ -46,7 +46,7 @@ def day(site, tmp_path_factory):
             "brain_rotation": [{"at": "00:00", "model": "a"}],
             "hermes_agent_platforms": {"api_server": None},
             "hermes_agent_jobs": {"brief": {"schedule": "0 0 1 1 *", "prompt": "Brief me."}},
-            "watchdog_patience": "8s",
+            "watchdog_patience": "12s",
             "backup_copies": [str(day.copy)],
         }
         site.configure(**day.settings)
