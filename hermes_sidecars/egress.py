@@ -55,6 +55,5 @@ def report() -> dict[str, Any]:
         "refused": [
             {"party": party, "host": host, "port": port, "times": times}
             for (party, host, port), times in refused.most_common(200)
-            if host not in (PROBE_ADDRESS, PROBE_NAME)
         ],
     }

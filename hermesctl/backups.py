@@ -38,7 +38,7 @@ def from_here(location: str, key: str) -> Repository:
 
     if location[0] in "/~." or ":" not in location:
         location = str(Path(location).expanduser().resolve())
-    sudo = ["sudo"] * (Path(location).exists() and not os.access(location, os.R_OK))
+    sudo = ["sudo"] * bool(os.geteuid() and Path(location).is_dir() and not os.access(f"{location}/keys", os.R_OK))
     base = [*sudo, str(build.for_operator("restic") / "bin/restic"), f"--repo={location}", "--no-cache"]
     return Repository(location, lambda words: [*base, "--password-file=/dev/stdin", *words], stdin=f"{key}\n")
 

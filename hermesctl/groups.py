@@ -40,8 +40,9 @@ PACKAGES = {
 }
 """By group, the distribution's packages that it needs, by a file of each. Local guests have them in their image."""
 HINDSIGHT_MEMORY = 600e6
+OPS_GROUPS = "ops", "vault_servers", "routers"
 
 
 def ops_host(groups: Mapping[str, Sequence[str]]) -> str:
     """It does what must happen away from the agent."""
-    return next(host for group in ("ops", "vault_servers", "routers") for host in groups[group])
+    return next(host for group in OPS_GROUPS for host in groups[group])

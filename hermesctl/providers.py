@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from hermes_sidecars.errors import Problem
 from hermesctl import backups, play, ssh
+from hermesctl.groups import OPS_GROUPS
 from hermesctl.local import provider as local
 from hermesctl.progress import say, step
 from hermesctl.remote import hosts as remote
@@ -109,12 +110,9 @@ def destroy(site: Site, data: bool, purge: bool, only: str | None) -> None:
         _retire(site, name, "remove", *["data"] * data, *["purge"] * purge)
     ssh.disconnect(site)
     if chosen["proxmox"] and data:
-        cluster, keeper = _proxmox(site, play.plans(site)), site.hosts("agents") and site.ops_host
-        if keeper and keeper in chosen["proxmox"] and keeper in cluster.found and "hardware" in site.hosts()[keeper]:
-            cluster.start(keeper)
-            remote.meet(site, keeper, None, REBOOT_SECONDS)
-            backups.rescue(site)
-            ssh.disconnect(site)
+        cluster = _proxmox(site, play.plans(site))
+        if any(map(site.hosts, OPS_GROUPS)) and site.ops_host in cluster.found.keys() & chosen["proxmox"]:
+            _rescue_backups(site, cluster)
         cluster.delete(chosen["proxmox"])
     elif chosen["proxmox"]:
         _proxmox(site, play.plans(site)).stop()
@@ -128,6 +126,17 @@ def destroy(site: Site, data: bool, purge: bool, only: str | None) -> None:
         if (name != only if only else not data and host["provider"] != "local")
     }
     site.record_hosts(kept)
+
+
+def _rescue_backups(site: Site, cluster: "Proxmox") -> None:
+    if "hardware" in site.hosts()[site.ops_host]:  # Or it was never reached, and has none.
+        try:
+            cluster.start(site.ops_host)
+            remote.meet(site, site.ops_host, None, REBOOT_SECONDS)
+            backups.rescue(site)
+        except Problem as problem:
+            raise Problem(f"{problem}\nIt has the backups. To give them up, delete that guest in Proxmox.") from None
+        ssh.disconnect(site)
 
 
 def _of(plans: "Sequence[Plan]", provider: str) -> "list[Plan]":

@@ -11,7 +11,7 @@ from typing import Any
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
 from hermes_sidecars.programs import run
-from hermesctl.groups import GROUPS, ops_host
+from hermesctl.groups import OPS_GROUPS
 from hermesctl.paths import COMMAND, IN_CHECKOUT, SHARE
 
 FORMAT = 1
@@ -111,8 +111,7 @@ class Site:
 
     @property
     def ops_host(self) -> str:
-        self.host_in("agents")
-        return ops_host({group: list(self.hosts(group)) for group in GROUPS})
+        return self.host_in(next((group for group in OPS_GROUPS if self.hosts(group)), "agents"))
 
     def hosts(self, group: str | None = None) -> dict[str, dict[str, Any]]:
         """The hosts as the last `up` left them. Reading this is much quicker than loading the inventory."""

@@ -141,6 +141,8 @@ class Shelf:
         os.execve(command[0], command, {**os.environ, **self.repository.env})
 
     def _copy(self, name: str, copy: dict[str, Any], forget: list[str]) -> None:
+        if copy["location"].startswith("/") and not Path(copy["location"]).is_dir():
+            raise Problem("there is no such folder. Make it or mount it, and run: hermesctl up")
         values = delivered.values()
         secrets = {secret: values[path] for secret, path in self.config["secrets"].items() if path in values}
         source = f"--from-repo={self.folder}", f"--from-password-file={KEY}"

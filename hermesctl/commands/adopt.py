@@ -33,6 +33,9 @@ def adopt(site: Site, arguments: Namespace) -> None:
     conversion = Conversion(host, plan.own.values, home.environment(), notes)
     described = {name: each.mapping("profile.yaml").get("description", "") for name, each in home.profiles().items()}
     conversion.convert(home.mapping("config.yaml"), facts["defaults"], described)
+    for name in sorted(conversion.secrets.keys() & set(vault.perform(site, "list", agent_folder(host)))):
+        notes.append(f"{name}: Vault has one of that name, which stays")
+        del conversion.secrets[name]
     profiles = {name: each for name, each in home.profiles().items() if name in conversion.whole[teams.PROFILES]}
     alone = len(site.hosts("agents")) == 1 and not (site.folder / f"host_vars/{host}.yml").exists()
     file = site.settings_file if alone else site.folder / f"host_vars/{host}.yml"

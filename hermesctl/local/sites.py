@@ -73,8 +73,9 @@ def destroy(site_id: str, path: str, data: bool, purge: bool) -> None:
                 for cache in STORE, MODELS, DOWNLOADS:
                     _remove(cache)
                 machine.return_id_range()
-                with suppress(OSError):  # They stay while any site's data does.
+                with suppress(OSError):  # They stay while any site's data or backups do.
                     SITES.rmdir()
+                    BACKUPS.rmdir()
                     SITES.parent.rmdir()
 
 

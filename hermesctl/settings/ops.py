@@ -20,6 +20,7 @@ Groups = Mapping[str, Sequence[str]]
 
 
 def check(values: Mapping[str, Any]) -> None:
+    home = "~/|" * (values["host_provider"] == "local")
     durations.seconds(values["watchdog_patience"], ("watchdog_patience",))
     if durations.seconds(values["backup_every"], ("backup_every",)) < 600:
         raise Mistake(("backup_every",), f"is {show(values['backup_every'])}, and must be at least 10m.")
@@ -33,7 +34,7 @@ def check(values: Mapping[str, Any]) -> None:
         if re.search(r"//[^/]*:[^/]*@", text):
             remedy = f"Remove it, and list RESTIC_REST_USERNAME and RESTIC_REST_PASSWORD in {SECRETS}."
             raise Mistake((COPIES, index), f"holds a password. {remedy}")
-        if not text.isprintable() or not re.fullmatch(rf"(/|~/|(?:{'|'.join(_BACKENDS)}):).+", text):
+        if not text.isprintable() or not re.fullmatch(rf"(/|{home}(?:{'|'.join(_BACKENDS)}):).+", text):
             raise Mistake(
                 (COPIES, index), f"is {show(text)}. Give a folder's full path, or one like sftp:me@nas:/hermes."
             )

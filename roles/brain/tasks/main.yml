@@ -28,6 +28,7 @@
     checks:
       - name: models
         probe: loader
+        every: 30
         unit: model-loader.socket
         url: http://{{ site.models_address }}:{{ site.ports.loader }}
         names: "{{ site.models | list }}"

@@ -78,6 +78,7 @@
         token: tokens/router/{{ inventory_hostname }}
       - name: timeouts
         probe: timeouts
+        every: 30
         url: "{{ site.urls.router | regex_replace('/v1$') }}"
         token: tokens/router/{{ inventory_hostname }}
       - name: tools

@@ -31,7 +31,7 @@
     units: [llm-router.socket, llm-router.service, brain-rotation.timer]
     patience: 5 # Starting and reloading have already waited for the model.
     checks:
-      - {name: router, probe: router, unit: llm-router.service}
+      - {name: router, probe: router, every: 15, unit: llm-router.service}
       - {name: completion, probe: completion, live: true, cure: revive, model: "{{ site.brain.alias }}"}
       - name: retrieval
         probe: retrieval
