@@ -36,7 +36,12 @@ GROUPS = {
     "ops": Group("backups, alerts, token renewal", (), (), 0),
 }
 PACKAGES = {
-    "agents": {"/usr/sbin/nft": "nftables", "/usr/sbin/squid": "squid", "/usr/share/zoneinfo/Etc/UTC": "tzdata"}
+    "agents": {
+        "/usr/sbin/nft": "nftables",
+        "/usr/sbin/squid": "squid",
+        "/usr/bin/pgrep": "procps",
+        "/usr/share/zoneinfo/Etc/UTC": "tzdata",
+    }
 }
 """By group, the distribution's packages that it needs, by a file of each. Local guests have them in their image."""
 HINDSIGHT_MEMORY = 600e6

@@ -101,7 +101,7 @@ def test_a_gateway_is_restarted_only_if_no_generation_is_alive(monkeypatch, busy
         (systemd, "order", None),
         (cures, "run", ""),
         (cures.host, "is_low", False),
-        (cures.gateway, "state", {"active_agents": busy}),
+        (cures.gateway, "is_busy", busy),
         (cures.gateway, "is_frozen", frozen),
         (cures, "is_generating", generating),
     ):

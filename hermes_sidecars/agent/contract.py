@@ -16,6 +16,7 @@ PRIVATE_NAMES = [  # That our plugins use. Those that inside.py replaces have be
     "tools.environments.file_sync:FileSyncManager._is_upload_only_host_path",
     "gateway.run:GatewayRunner._adapter_for_source",
     "gateway.run:GatewayRunner._is_user_authorized",
+    "gateway.run:GatewayRunner._active_work_count",
     "gateway.run:_gateway_runner_ref",
     "gateway.shutdown_watchdog:write_loop_heartbeat",
     "hermes_cli.oneshot:run_oneshot",

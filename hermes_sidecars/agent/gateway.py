@@ -8,10 +8,13 @@ from hermes_sidecars import systemd
 from hermes_sidecars.agent import HOME
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
+from hermes_sidecars.programs import attempt
 
 UNIT = "hermes-gateway.service"
 STARTED = Path("/run/hermes-gateway/started")
 """Touched by the unit just before the gateway reads `.env`."""
+BUSY = Path("/run/hermes-gateway/busy")
+"""There while it has a turn under way, by our plugin's doing."""
 WAIT_FOR_IDLE = 600
 TICK_LIMIT, BEAT_LIMIT = 300, 120
 """Its scheduler ticks every 60 s, and its event loop beats every 30."""
@@ -33,7 +36,12 @@ def probe() -> str:
         raise Problem("it is running, but frozen")
     if (silence := _silence("cron/ticker_last_success")) > TICK_LIMIT:
         raise Problem(f"its scheduler hasn't finished a tick for {silence:.0f} s")
-    return f"running, with {found.get('active_agents', 0)} turns under way"
+    return f"running, and {'at work' if BUSY.exists() else 'idle'}"
+
+
+def is_busy() -> bool:
+    """A Kanban worker is a process of its own, which would end with the gateway."""
+    return BUSY.exists() or not attempt("pgrep", "--uid=hermes", "--full", "work kanban task").returncode
 
 
 def is_frozen() -> bool:
@@ -43,7 +51,7 @@ def is_frozen() -> bool:
 def await_idle() -> None:
     """A stop lets turns finish, but takes no new ones meanwhile. So an idle moment is worth waiting for."""
     deadline = time.monotonic() + WAIT_FOR_IDLE
-    while state().get("active_agents") and time.monotonic() < deadline:
+    while is_busy() and time.monotonic() < deadline:
         time.sleep(0.5)
 
 
@@ -61,7 +69,7 @@ def refresh() -> bool:
     written = (HOME / ".env").stat().st_mtime
     if found["gateway_state"] != "running" or written <= STARTED.stat().st_mtime:
         return False
-    if found.get("active_agents") and time.time() - written < WAIT_FOR_IDLE:
+    if time.time() - written < WAIT_FOR_IDLE and is_busy():
         return False
     restart()
     return True

@@ -11,7 +11,7 @@ from hermes_sidecars.http import TRUST
 from hermes_sidecars.vault import delivered
 
 SOCKET_SEEN = Path("/run/hermes-gateway/slack-connected")
-"""Touched by our plugin every second that it is. Hermes's own record stays `connected` after a drop."""
+"""Touched by our plugin for as long as it is."""
 
 
 def probe(platform: str, secrets: dict[str, str], scopes: list[str]) -> str:

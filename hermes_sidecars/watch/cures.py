@@ -60,7 +60,7 @@ def restart_gateway(case: Case) -> str | None:
     # On a full disk it can't write its heartbeat, nor what it is doing.
     if (started := start(case)) or not _is_overdue(gateway.UNIT, case) or host.is_low(VOLUME):
         return started
-    busy, frozen = gateway.state().get("active_agents"), gateway.is_frozen()
+    busy, frozen = gateway.is_busy(), gateway.is_frozen()
     if busy and (not frozen or is_generating()):
         return None
     if frozen:  # It would never hear a request to stop.

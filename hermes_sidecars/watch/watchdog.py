@@ -58,7 +58,7 @@ class Patient:
     def examine(self) -> None:
         self.result = checks.result_of(self.check, live=self._is_live_due())
         now = time.monotonic()
-        self.next_run = now + (self.check.every if self.result.ok else self.check.every / 3)
+        self.next_run = now + (self.check.every if self.result.ok else max(self.check.every / 10, 2))
         if self.result.ok or self.result.blameless:
             self.since = None
         else:

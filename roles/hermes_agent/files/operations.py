@@ -1,8 +1,7 @@
-"""A plugin of Hermes's: hand an admin's commands to the root helper, and say whether Slack's socket is open."""
+"""A plugin of Hermes's: hand an admin's commands to the root helper, and say how the gateway is doing."""
 
 import asyncio
 import json
-import os
 import sys
 import threading
 import time
@@ -11,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 HELPER = "/run/hermes-operate.sock"
-SOCKET_SEEN = Path("/run/hermes-gateway/slack-connected")
+SOCKET_SEEN, BUSY = Path("/run/hermes-gateway/slack-connected"), Path("/run/hermes-gateway/busy")
 OURS = {"brain": "Show or switch the model", "jobs": "List the scheduled jobs", "errors": "Show recent errors"}
 OURS |= {"backup": "Back up now"}
 TAKEN_OVER = "status", "restart"
@@ -22,8 +21,7 @@ def register(context: Any) -> None:
     for name, description in OURS.items():  # Only so that `/hermes NAME` is read as a command.
         context.register_command(name, lambda _: "Use hermesctl here.", description)
     context.register_hook("pre_gateway_dispatch", intercept)
-    if os.environ.get("SLACK_BOT_TOKEN"):
-        threading.Thread(target=watch_socket, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def intercept(event: Any, gateway: Any, **_: Any) -> dict[str, str] | None:
@@ -59,11 +57,13 @@ async def operate(event: Any, adapter: Any, private: Any) -> None:
     )
 
 
-def watch_socket() -> None:
+def watch() -> None:
+    """Hermes's own record misses cron's turns and the API server's, and stays `connected` after a drop."""
     while True:
-        time.sleep(1)
-        with suppress(LookupError, AttributeError, OSError, RuntimeError):  # Until a gateway has the adapter.
+        time.sleep(0.5)
+        with suppress(LookupError, AttributeError, OSError, RuntimeError):  # Until there is a gateway, with Slack.
             gateway = sys.modules["gateway.run"]._gateway_runner_ref()
+            BUSY.touch() if gateway._active_work_count() else BUSY.unlink(missing_ok=True)
             slack = {platform.value: adapter for platform, adapter in gateway.adapters.items()}["slack"]
             if asyncio.run_coroutine_threadsafe(slack._socket_transport_connected(), gateway._gateway_loop).result(30):
                 SOCKET_SEEN.touch()

@@ -65,6 +65,8 @@ def day(site, tmp_path_factory):
 @pytest.fixture
 def told(site, day):
     """The alerts since the test began, once Slack and the webhook each have so many."""
+    day.slack.accepting = True
+    eventually(site.healthy)
     eventually(lambda: site.on("vault", "cat /var/lib/hermes-homelab/ops/alerts.json || true").count("true") == 0)
     eventually(lambda: "text" not in site.on("vault", "cat /var/lib/hermes-homelab/ops/alerts.json || true"))
     day.hook.alerts.clear()
