@@ -4,6 +4,7 @@ import json
 import time
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -97,6 +98,9 @@ def restore(site: Site, arguments: Namespace) -> int:
                 ssh.ask(site, host, "hermes-host", "sync", "--report")
         _write(site.state / "restored", files)
         play.converge(site)
+        backups.send_site(site, plans)
+        with suppress(Problem):  # The last may have been of damaged data. How this one goes is the checks' to say.
+            back_up(site)
         lifecycle.await_health(site, plans)
     print(f"Restored. What was replaced is in `{site.command('backup list')}`, as before-restore.")
     if any(not (file := site.folder / name).is_file() or file.read_bytes() != data for name, data in files.items()):
