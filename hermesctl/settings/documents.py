@@ -12,6 +12,11 @@ from hermesctl.settings.mistakes import Key, spell, suggest
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 32
 MAX_VALUES = 50_000
+_PASTED = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "There is a no-break space here, as from a web page. Type a plain one.",
+    "```": "Remove the lines of ```.",
+}
 _MISREAD_KEYS = tuple(f"tag:yaml.org,2002:{kind}" for kind in ("bool", "null", "float", "timestamp"))
 
 
@@ -59,8 +64,9 @@ def read(file: Path) -> dict[Key, Spot]:
         raise Problem(f"{file} is not UTF-8 text. Save it as UTF-8.") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        tabs = " Indent with spaces, not tabs." if "\t" in "".join(text.splitlines()[line - 1 : line]) else ""
-        raise Problem(f"{file}:{line}: this isn't YAML: {error.problem} {error.context or ''}.{tabs}") from None
+        near = "".join(text.splitlines()[max(line - 2, 0) : line])
+        hints = "".join(f" {hint}" for mark, hint in _PASTED.items() if mark in near)
+        raise Problem(f"{file}:{line}: this isn't YAML: {error.problem} {error.context or ''}.{hints}") from None
     except yaml.YAMLError as error:
         raise Problem(f"{file}: this isn't YAML: {' '.join(str(error).split())}. Save it as UTF-8 text.") from None
     if root is None or root.tag.endswith(":null"):

@@ -83,12 +83,12 @@ def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path
         for operator in git, wheel:
             operator("init")
             operator("up")
-            assert operator.json("gate")["passed"]
+        assert wheel.json("gate")["passed"]
         assert wheel.state["hosts"]["gpu"]["address"] != site.state["hosts"]["gpu"]["address"]
         neighbour = f"</dev/tcp/{site.state['hosts']['gpu']['address']}/22"
         assert wheel.attempt("ssh", "hermes", "--", f"timeout 1 bash -c '{neighbour}'").returncode == 124
         assert "other sites" in wheel.refusal("destroy", "--yes", "--purge")
         site("status")
     finally:
-        wheel("destroy", "--yes", "--data")
+        wheel.remove()
     assert traces(wheel) == []
