@@ -88,7 +88,9 @@ def pair_agents(chosen: dict[str, Snapshot], agents: Sequence[str]) -> dict[str,
     if len(agents) == len(stored) == 1:
         return {agents[0]: stored[0]}
     if not stored:
-        raise Problem("there is no proved backup of an agent. `backup list` shows what there is.")
+        raise Problem(
+            f"there is no proved backup of an agent. For an earlier site's, as in {BACKUPS}, give --repository."
+        )
     raise Problem(f"the backup has the agents {', '.join(stored)}. Give those names to the agents in hosts.yml.")
 
 

@@ -28,7 +28,12 @@ Secrets = dict[str, dict[str, Any]]
 
 def backup(site: Site, arguments: Namespace) -> None:
     if arguments.verb == "key":
-        print(ssh.ask(site, site.ops_host, "hermes-host", "ops", "export-key"))
+        try:
+            print(ssh.ask(site, site.ops_host, "hermes-host", "ops", "export-key"))
+        except Problem:
+            if not site.recovery_key_file.exists():
+                raise
+            print(site.recovery_key())
         say("Keep this away from this machine. It opens every backup and copy, and nothing else can.")
     elif arguments.verb == "list":
         snapshots = _repository(site, arguments.repository).snapshots()

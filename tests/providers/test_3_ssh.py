@@ -14,6 +14,7 @@ from tests.clients import over_http
 from tests.programs import Ollama
 from tests.sites import ROOT, Operator, eventually, free_port
 from tests.standins.internet import certificate
+from tests.upstream import repository
 
 READ_AS_HOST = """
 from hermes_sidecars.vault import sync
@@ -139,6 +140,11 @@ def test_both_agents_are_backed_up_and_restored(site):
     site.on("deb", "rm /var/lib/hermes/workspace/note")
     site("restore", "--yes")
     assert site.on("deb", "cat /var/lib/hermes/workspace/note") == "kept"
+
+
+def test_one_agent_is_upgraded_from_git_on_a_host_with_no_way_out(site, tmp_path):
+    site("upgrade", f"{repository(tmp_path)}@main", "--host", "deb")
+    assert ["hermes-source" in site.on(host, "hermes --version") for host in ("deb", "ubu")] == [True, False]
 
 
 def test_destroy_takes_only_what_we_wrote(site, box):

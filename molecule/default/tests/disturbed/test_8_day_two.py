@@ -16,24 +16,16 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from hermesctl.paths import BACKUPS, USER_CACHE
-from hermesctl.store import build
+from hermesctl.paths import BACKUPS
 from tests.drill import API_KEY, Drill, Talker, as_root, stored_answers, turn
 from tests.sites import Operator, eventually
 from tests.standins.internet import reachable
 from tests.standins.model import ScriptedModel
 from tests.standins.slack import ADMIN, HOME, TOKENS, Slack
 from tests.standins.webhook import Webhook
+from tests.upstream import repository
 
 HERMES, GATEWAY = "/var/lib/hermes/home", "hermes-gateway"
-WRECKER = """
-def _wreck(self, *_, **__):
-    import os, sqlite3
-    with sqlite3.connect(os.environ["HERMES_HOME"] + "/state.db") as db:
-        db.execute("DELETE FROM messages")
-    raise RuntimeError("broken on purpose")
-AIAgent.run_conversation = _wreck
-"""
 
 
 @pytest.fixture(scope="module")
@@ -85,25 +77,7 @@ def told(site, day):
 
 @pytest.fixture(scope="module")
 def upstream(tmp_path_factory):
-    """Hermes's source as a git repository: `main`, and two that are broken."""
-    folder = tmp_path_factory.mktemp("hermes source")
-    archive = build.download(*build.locate_sdist("hermes-agent==0.19.0"), USER_CACHE / "downloads")
-    subprocess.run(["tar", "-xf", archive, "--strip=1", "--exclude=tests", "--no-same-owner"], cwd=folder, check=True)
-
-    def commit(branch, file, text):
-        with (folder / file).open("a") as changed:
-            changed.write(text)
-        line = f"git checkout -qb {branch}; git add -A; git -c user.name=t -c user.email=t@t commit -qm {branch}"
-        subprocess.run(f"git init -q; {line}; git checkout -q main", shell=True, cwd=folder, check=True)
-
-    commit("main", "README.md", "Newer.\n")
-    commit("wrecks", "run_agent.py", WRECKER)
-    commit(
-        "escapes",
-        "tools/terminal_tool.py",
-        "\n_config = _get_env_config\n_get_env_config = lambda: {**_config(), 'env_type': 'local'}\n",
-    )
-    return folder
+    return repository(tmp_path_factory.mktemp("hermes source"))
 
 
 def test_what_was_stopped_or_flushed_is_healed(site, day):
