@@ -88,9 +88,7 @@ def pair_agents(chosen: dict[str, Snapshot], agents: Sequence[str]) -> dict[str,
     if len(agents) == len(stored) == 1:
         return {agents[0]: stored[0]}
     if not stored:
-        raise Problem(
-            f"there is no proved backup of an agent. For an earlier site's, as in {BACKUPS}, give --repository."
-        )
+        raise Problem(f"no agent has a proved backup. For an earlier site's, as in {BACKUPS}, give --repository.")
     raise Problem(f"the backup has the agents {', '.join(stored)}. Give those names to the agents in hosts.yml.")
 
 

@@ -15,6 +15,8 @@ from typing import Any
 LEDGERS = Path("/var/lib/hermes-homelab/managed")
 """Per role: the paths and units that it looks after, and the restarts that an interrupted run still owes."""
 HOST_COMMAND = Path("/usr/local/bin/hermes-host")
+SECRETS = Path("/var/lib/hermes-homelab/secrets")
+RELEASE = Path("/var/lib/hermes/release.json")
 
 
 def ledger(role: str) -> dict[str, Any]:
@@ -64,3 +66,25 @@ def failed_checks(*options: str) -> list[dict[str, Any]]:
         return [check for check in json.loads(result.stdout) if not check["ok"]]
     except (OSError, ValueError) as error:
         return [{"role": "host", "name": "hermes-host", "detail": f"it doesn't run: {error}"}]
+
+
+def observe(stored: list[str], repository: str) -> dict[str, Any]:
+    """`stored` are the paths that the host needs, and `repository` is where the backups would be."""
+    ledgers, login = {file.stem: ledger(file.stem) for file in LEDGERS.glob("*.json")}, SECRETS / "login.json"
+    settled = RELEASE.exists() and not RELEASE.with_name(".incoming").exists()
+    return {
+        "ledgers": ledgers,
+        "paths": {
+            path: describe(Path(path), digest=kind == "files")
+            for entry in ledgers.values()
+            for kind in ("files", "others")
+            for path in entry[kind]
+        },
+        "unit_faults": unit_faults(unit for entry in ledgers.values() for unit in entry["units"]),
+        "failing": failed_checks(),
+        "vault": json.loads(login.read_text())["place"] if login.exists() else {},
+        "hermes": json.loads(RELEASE.read_text()) if settled else {},
+        "has_repository": (SECRETS / "recovery-key").exists() and Path(repository, "config").exists(),
+        "users": {user.pw_name: user.pw_dir for user in pwd.getpwall()},
+        "lacks": [path for path in stored if not Path(path).exists()],
+    }
