@@ -111,9 +111,8 @@ class Shelf:
             entry, what = self.entry(name), f"the {'backup of' if name in self.parts else 'copy to'} {name}"
             if entry.get("damaged"):
                 raise Problem(f"{what} can't be restored: {entry['error']}. See docs/runbook.md")
-            troubles += (
-                [f"Warning: {what} failed, and is being tried again: {error}"] if (error := entry.get("error")) else []
-            )
+            if error := entry.get("error"):
+                troubles.append(f"Warning: {what} failed, and is being tried again: {error}")
             since = entry.get("at") or entry.get("first") or KEY.stat().st_mtime
             if time.time() - since > self.config["every"] + GRACE and (error or settled):
                 last = f"last worked {age(entry['at'])}" if "at" in entry else "has never worked"

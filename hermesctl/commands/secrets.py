@@ -7,7 +7,7 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import NamedTuple
 
-from hermes_sidecars import splunk, watch
+from hermes_sidecars import backups, splunk, watch
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import dotenv
 from hermesctl import play, ssh, vault
@@ -27,10 +27,8 @@ class Reader(NamedTuple):
         return cls(host, folder, [name])
 
 
-_SHARED = {
-    reader.names[0]: reader.folder
-    for reader in (Reader.of("", path) for path in (CONTEXT7_KEY, splunk.PASSWORD, watch.WEBHOOK))
-}
+_PATHS = CONTEXT7_KEY, splunk.PASSWORD, watch.WEBHOOK, f"ops/{backups.SSH_KEY}"
+_SHARED = {name: folder for folder, _, name in (path.rpartition("/") for path in _PATHS)}
 """These have one place, whether or not anything reads them yet."""
 
 

@@ -44,8 +44,9 @@ def install(lot: Lot, release: Path) -> None:
     command = [f"{release}/bin/python", "-I", "-m", "hermesctl.local.keeper", lot.id]
     unit, crontab = _hooks(lot)
     if _has_systemd():
-        if not unit.exists() or unit.read_text() != (text := UNIT.format(id=lot.id, command=shlex.join(command))):
-            replace(unit, UNIT.format(id=lot.id, command=shlex.join(command)), 0o644)
+        text = UNIT.format(id=lot.id, command=shlex.join(command))
+        if not unit.exists() or unit.read_text() != text:
+            replace(unit, text, 0o644)
             run("systemctl", "daemon-reload")
             run("systemctl", "try-restart", unit.name)
         run("systemctl", "enable", "--now", unit.name)

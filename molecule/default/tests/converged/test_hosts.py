@@ -5,6 +5,9 @@ import re
 
 import pytest
 
+from hermesctl.store.releases import releases
+from tests.sites import eventually
+
 UNITS = {"vault": "vault", "gpu": "llm-router fieldkit-mcp llama-*", "hermes": "hermes-gateway"}
 AS_HOST = """
 import sys
@@ -94,3 +97,24 @@ def test_every_listener_is_on_loopback_or_wants_a_token(request, name):
 
 def test_ssh_passes_input_output_and_the_exit_code(site):
     assert site("ssh", "gpu", "--", "sh", "-c", 'cat; echo "$0"; exit 7', "a  $b", stdin="in ", code=7) == "in a  $b\n"
+
+
+def test_on_a_machine_with_systemd_the_keeper_is_a_unit_that_comes_and_goes(site, vault):
+    """A guest stands for that machine, and the keeper has only a bridge to keep there."""
+    release, unit = releases()["keeper"].path, "hermes-homelab-trial.service"
+    start = "from hermesctl.local import keeper, lot; import pathlib; trial = lot.Lot('trial')\n"
+
+    def run(code):
+        site.on("vault", f"{release}/bin/python -I -", start + code)
+
+    record = json.dumps({"subnet": "192.0.2.0/24", "hosts": {}})
+    site.on("vault", "cd /var/lib/hermes-homelab; mkdir -p sites/trial; cat > sites/trial/site.json", record)
+    run(f"keeper.install(trial, pathlib.Path('{release}'))")
+    assert vault.service(unit).is_enabled
+    eventually(lambda: vault.run("nft list table inet hermestrial").succeeded, 20)
+    vault.check_output(f"ip link delete hermestrial; systemctl kill -s KILL {unit}")
+    eventually(
+        lambda: vault.run("ip route get 192.0.2.9 | grep hermestrial && nft list table inet hermestrial").succeeded, 20
+    )
+    run("keeper.remove(trial); trial.stop()")
+    assert vault.run(f"pgrep -f '[l]ocal.keeper' || ls /etc/systemd/system/{unit} || ip link show hermestrial").failed
