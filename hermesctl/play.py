@@ -37,6 +37,7 @@ def plans(site: Site) -> "list[Plan]":
     from ansible.inventory.manager import InventoryManager
     from ansible.parsing.dataloader import DataLoader
     from ansible.plugins.loader import init_plugin_loader
+    from ansible.plugins.vars import host_group_vars
     from ansible.vars.hostvars import HostVars
     from ansible.vars.manager import VariableManager
 
@@ -44,6 +45,8 @@ def plans(site: Site) -> "list[Plan]":
     from hermesctl.settings.plan import check_together, plans_for
 
     documents.read(site.folder / "hosts.yml")
+    for remembered in host_group_vars.FOUND, host_group_vars.NAK:  # A command may have written a file since.
+        remembered.clear()
     try:
         init_plugin_loader()
         loader = DataLoader()

@@ -6,6 +6,7 @@ import yaml
 from hermes_sidecars.errors import Problem
 from hermesctl import play
 from hermesctl.proxmox import variables
+from hermesctl.settings import editing
 from hermesctl.site import Site
 
 PROXMOX = {"host_provider": "proxmox", "proxmox_endpoint": "pve:8006", "proxmox_node": "a", "proxmox_storage": "zfs"}
@@ -78,3 +79,9 @@ def test_each_starting_site_is_valid_once_filled_in(tmp_path, provider):
             text = text.replace(": CHANGE-ME", f": {value}", 1)
         (tmp_path / name).write_text(text)
     assert list(play.plans(site)[0].brain.models) == ["large", "quick"]
+
+
+def test_a_file_that_a_command_has_just_written_is_read(plans, tmp_path):
+    plans()
+    editing.assign(tmp_path / "host_vars/hermes.yml", {"hermes_agent_version": "0.20.0"})
+    assert plans()["hermes"].own.values["hermes_agent_version"] == "0.20.0"

@@ -34,7 +34,7 @@ def upgrade(site: Site, arguments: Namespace) -> None:
 
     with site.lock():
         backups.back_up(site)
-        before = file.read_bytes() if file.exists() else b""
+        before = file.read_bytes() if file.exists() else None
         editing.assign(file, {VERSION: setting})
         try:
             plans = play.plans(site)
@@ -44,7 +44,7 @@ def upgrade(site: Site, arguments: Namespace) -> None:
             play.converge(site)
         except BaseException:
             if not _runs_anywhere(site, new["python"]):
-                replace(file.resolve(), before, file.stat().st_mode & 0o777)
+                file.unlink() if before is None else replace(file.resolve(), before, file.stat().st_mode & 0o777)
                 say(f"{file} is as it was.")
             raise
         lifecycle.await_health(site, plans)
