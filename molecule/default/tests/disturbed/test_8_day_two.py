@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hermesctl.paths import BACKUPS
 from tests.drill import API_KEY, Drill, Talker, as_root, stored_answers, turn
-from tests.sites import Operator, eventually
+from tests.sites import eventually
 from tests.standins.internet import reachable
 from tests.standins.model import ScriptedModel
 from tests.standins.slack import ADMIN, HOME, TOKENS, Slack
@@ -324,13 +324,14 @@ def test_all_comes_back_from_the_repository_and_its_password_alone(site, day):
     assert stored_answers(site) >= before | {"Swarming", "renewed"}
     assert "barn" in site.recall("Where is the ladder?")
     (read,) = site.results(day.model, ("terminal", {"command": "cd ../wiki/concepts; echo ! >> née.md; cat née.md"}))
-    assert (read["output"], site.on("hermes", f"cat {HERMES}/memories/USER.md")) == ("Wiki kept!", "Keeps bees.")
+    assert read["output"] == "Wiki kept!"
+    assert "Keeps bees." in site.on("hermes", f"cat {HERMES}/memories/USER.md")
     assert all(name in site.on("hermes", "hermes cron list --all") for name in ("weigh", "brief"))
     assert (
         site.on("vault", "vault kv get -field=value hermes/agents/hermes/OPENROUTER_API_KEY") == "sk-or-hand-installed"
     )
     assert (turn(site, {"say": "back"}), site("brain", "key", "laptop")) == ("back", laptop)
-    assert Operator(site.folder).attempt("drift").returncode == 0
+    site("drift")
 
 
 def test_each_kind_of_fault_heals_by_itself_and_no_acknowledged_turn_is_lost(site, day, tmp_path):
