@@ -11,7 +11,7 @@ import aiohttp
 import uvloop
 from aiohttp import web
 
-from hermes_sidecars.router import api, control
+from hermes_sidecars.router import api, control, door
 from hermes_sidecars.router.brain import Brain
 from hermes_sidecars.router.config import Config
 
@@ -20,9 +20,9 @@ async def serve(file: Path, listener: socket.socket) -> None:
     # llama.cpp drops a connection that has been idle for 5 s. Reusing one just then would lose the request.
     connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=2)
     async with aiohttp.ClientSession(connector=connector, cookie_jar=aiohttp.DummyCookieJar()) as session:
-        app = web.Application(middlewares=[api.guard], client_max_size=api.MAX_REQUEST_BYTES)
+        app = web.Application(middlewares=[door.guard])
         brain = app[api.BRAIN] = Brain(file, session)
-        app[api.CLIENTS] = api.Clients(brain.config.tokens)
+        app[door.CLIENTS] = door.Clients(brain.config.tokens)
         app.add_routes([web.post(path, api.generate) for path in api.ENDPOINTS])
         app.add_routes([web.get("/v1/models", api.models), web.get("/v1/models/{name}", api.models)])
         app.add_routes([web.get("/brain", control.show), web.post("/brain/{verb}", control.change)])

@@ -1,22 +1,18 @@
 """OpenAI's API, for the bearers of a token."""
 
 import asyncio
-import hashlib
 import time
-from pathlib import Path
 from typing import Any
 
-import orjson
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
-from hermes_sidecars.router import metrics, proof
+from hermes_sidecars.router import bodies, metrics
 from hermes_sidecars.router.backends import Backend, Unreachable
 from hermes_sidecars.router.brain import HOLD_SHARE, Brain
 from hermes_sidecars.router.config import BACKGROUND
+from hermes_sidecars.router.door import CLIENTS, Refused, json_object
 from hermes_sidecars.router.relay import Cut, relay
 
-MAX_REQUEST_BYTES = 32 << 20
 BRAIN = web.AppKey("brain", Brain)
 ENDPOINTS = {  # The field that each needs, and the kind of model that the alias means there if the site has one.
     "/v1/chat/completions": ("messages", "chat"),
@@ -24,69 +20,6 @@ ENDPOINTS = {  # The field that each needs, and the kind of model that the alias
     "/v1/embeddings": ("input", "embedding"),
     "/v1/rerank": ("documents", "reranker"),
 }
-
-
-class Refused(Exception):
-    def __init__(self, status: int, code: str, message: str) -> None:
-        super().__init__(message)
-        self.status, self.code = status, code
-
-    def response(self) -> web.Response:
-        kind = "server_error" if self.status >= 500 else "invalid_request_error"
-        error = {"message": str(self), "type": kind, "param": None, "code": self.code}
-        return web.json_response({"error": error}, status=self.status)
-
-
-class Clients:
-    """Who bears a token. The secrets sync may replace the file at any time."""
-
-    def __init__(self, file: Path) -> None:
-        self._file, self._version = file, (0, 0)
-        self._by_digest: dict[bytes, str] = {}
-
-    def name_of(self, authorization: str) -> str | None:
-        found = self._file.stat()
-        if self._version != (found.st_ino, found.st_mtime_ns):
-            self._version = found.st_ino, found.st_mtime_ns
-            self._by_digest = {
-                self._digest(token): name for name, token in orjson.loads(self._file.read_bytes()).items()
-            }
-        return self._by_digest.get(self._digest(authorization.partition(" ")[2].strip()))
-
-    @staticmethod
-    def _digest(token: str) -> bytes:
-        """Looked up by digest, so that the time taken says nothing of a token."""
-        return hashlib.sha256(token.encode(errors="replace")).digest()
-
-
-CLIENTS = web.AppKey("clients", Clients)
-
-
-@web.middleware
-async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-    try:
-        request["client"] = request.app[CLIENTS].name_of(request.headers.get("Authorization", ""))
-        if not request["client"]:
-            raise Refused(
-                401, "invalid_api_key", "A valid bearer token is needed. `hermesctl brain key NAME` gives one."
-            )
-        if (request.content_length or 0) > MAX_REQUEST_BYTES:
-            raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, request.content_length or 0)
-        return await handler(request)
-    except Refused as refused:
-        return refused.response()
-    except web.HTTPClientError as error:
-        return Refused(error.status, error.reason.lower().replace(" ", "_"), error.text or error.reason).response()
-
-
-async def json_object(request: web.Request) -> dict[str, Any]:
-    try:
-        body = orjson.loads(await request.read())
-    except orjson.JSONDecodeError as error:
-        raise Refused(400, "invalid_json", f"The body isn't JSON: {error}") from None
-    if not isinstance(body, dict):
-        raise Refused(400, "invalid_json", "The body must be a JSON object.")
-    return body
 
 
 async def models(request: web.Request) -> web.Response:
@@ -105,15 +38,17 @@ async def models(request: web.Request) -> web.Response:
 
 
 async def generate(request: web.Request) -> web.StreamResponse:
-    body: dict[str, Any] | None
+    with request.app[CLIENTS].share(request["client"], request.content_length or 0):
+        return await _generate(request)
+
+
+async def _generate(request: web.Request) -> web.StreamResponse:
     brain, body, arrived = request.app[BRAIN], await json_object(request), time.monotonic()
     needed, kind = ENDPOINTS[request.path]
-    if not body.get(needed) or not isinstance(
-        body[needed], list if needed in ("messages", "documents") else list | str
-    ):
+    if not bodies.has(body, needed):
         raise Refused(400, "invalid_request", f"{needed} is missing, empty or of the wrong type.")
     if needed == "messages" and request["client"] in brain.config.agents:
-        brain.prefix = proof.prefix_of(body) or brain.prefix
+        brain.prefix = bodies.prefix_of(body) or brain.prefix
     if request["client"].endswith(BACKGROUND):
         await brain.traffic.lull(brain.config.timeouts["client"])
         arrived = time.monotonic()
@@ -127,13 +62,12 @@ async def generate(request: web.Request) -> web.StreamResponse:
         outcome = "abandoned"
         try:
             with brain.traffic.using(backend):
-                # Parsed, it is several times its size, and a generation is long. A retry parses it again.
-                encoded, body = _encode(body or await json_object(request), backend, kind), None
+                encoded, body = _encode(body, backend, kind), bodies.without_bulk(body)
                 response = await relay(request, backend, encoded, brain.config.timeouts["router"])
             outcome = "ok" if response.status == 200 else "refused"
             return response
         except Unreachable as unreachable:
-            outcome = "unreachable"
+            outcome, body = "unreachable", bodies.bulk_of(encoded) | body
             if (backend is not brain.live and name != brain.config.alias) or not brain.lost(backend):
                 raise Refused(503, "model_unavailable", f"{unreachable}.") from None
             await asyncio.sleep(0.05)
@@ -172,6 +106,6 @@ def _backend_for(brain: Brain, name: object, kind: str) -> Backend:
 def _encode(body: dict[str, Any], backend: Backend, kind: str) -> bytes:
     try:
         guarded = backend.config.guardrails.apply(body) if kind == "chat" else body
-        return orjson.dumps({**guarded, "model": backend.config.model})
-    except (ValueError, orjson.JSONEncodeError) as error:
+        return bodies.encode({**guarded, "model": backend.config.model})
+    except (ValueError, RecursionError) as error:
         raise Refused(400, "invalid_request", f"{error}.") from None

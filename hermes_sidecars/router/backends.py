@@ -7,6 +7,7 @@ from typing import Any
 import aiohttp
 
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.router import bodies
 from hermes_sidecars.router.config import ModelConfig
 
 LOAD_SECONDS = 1800
@@ -28,9 +29,9 @@ class Backend:
 
     async def call(self, url: str, body: Any = None, seconds: float = 10) -> Any:
         timeout = aiohttp.ClientTimeout(sock_connect=5, sock_read=seconds)
-        method = "GET" if body is None else "POST"
+        method, data = ("GET", None) if body is None else ("POST", bodies.encode(body))
         try:
-            async with self.session.request(method, url, json=body, headers=self.headers, timeout=timeout) as reply:
+            async with self.session.request(method, url, data=data, headers=self.headers, timeout=timeout) as reply:
                 if reply.status in (401, 403):
                     remedy = f"`hermesctl secret set {self.config.key}`" if self.config.key else "its api_key"
                     raise Problem(f"{self.root} wants another API key. Check {remedy}")

@@ -10,10 +10,11 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.router import metrics
-from hermes_sidecars.router.api import BRAIN, Refused, json_object
+from hermes_sidecars.router.api import BRAIN
 from hermes_sidecars.router.backends import Unit
 from hermes_sidecars.router.brain import Brain
 from hermes_sidecars.router.config import ADMIN, BROKER, OPERATOR
+from hermes_sidecars.router.door import Refused, json_object
 
 _ALSO = {"raise": BROKER, "lower": BROKER, "use": OPERATOR, "auto": OPERATOR}
 """Who besides the admin may use a verb."""

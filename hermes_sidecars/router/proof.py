@@ -8,7 +8,6 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.router.backends import Backend
 
 ATTEMPTS = 2  # Sampling is random.
-_SHAPE_THE_PROMPT = "tools", "reasoning_effort", "chat_template_kwargs"
 _CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOL_CALL = {
     "messages": [{"role": "user", "content": "What is the weather in Oslo right now?"}],
@@ -34,15 +33,6 @@ async def prove(backend: Backend, seconds: float) -> None:
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise Problem(f"its answer isn't in OpenAI's format: {error!r}") from None
     raise Problem(f"asked for a tool call, it said {str(message.get('content'))[:200]!r}")
-
-
-def prefix_of(request: dict[str, Any]) -> dict[str, Any] | None:
-    """What an agent's turns all begin with, as a request that has a server read it and cache it."""
-    first = request["messages"][0]
-    if not request.get("tools") or not isinstance(first, dict) or first.get("role") not in ("system", "developer"):
-        return None
-    kept = {name: value for name, value in request.items() if name in _SHAPE_THE_PROMPT}
-    return {**kept, "messages": [first, {"role": "user", "content": "."}], "max_tokens": 1}
 
 
 async def warm(backend: Backend, prefix: dict[str, Any], seconds: float) -> None:
