@@ -10,3 +10,5 @@ CONFIG = Path("/etc/hermes-homelab/volume.json")
 """{postgres: its folder or null, sessions_mb}"""
 TURNS = Path("/etc/hermes-homelab/turns.lock")
 """Shared by each `hermes` command that a person runs."""
+CACHES = "(cache|(audio|document|image)_cache)"
+"""In a home: the folders whose content Hermes can do without."""

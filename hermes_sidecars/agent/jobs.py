@@ -1,7 +1,4 @@
-"""The site's jobs among the agent's own. A job of the site's is known by its `origin`, which it has from birth.
-
-`hermes --jobs` runs this file in Hermes's own environment, so it imports nothing of ours.
-"""
+"""The site's jobs among the agent's own. A job of the site's is known by its `origin`, which it has from birth."""
 
 import json
 from collections.abc import Iterator
@@ -30,19 +27,3 @@ def differences(declared: dict[str, Job], jobs: list[Job]) -> Iterator[tuple[str
                 # The origin holds the time zone, with which the next run moves.
                 yield job["name"], job["id"], wanted if "origin" in changed else changed
     yield from ((name, None, wanted) for name, wanted in waiting.items())
-
-
-def apply() -> None:
-    from cron import jobs
-
-    for _, number, fields in differences(json.loads(DECLARED.read_bytes()), jobs.load_jobs()):
-        if not fields:
-            jobs.remove_job(number)
-        elif number:
-            jobs.update_job(number, fields | ({"skill": None} if "skills" in fields else {}))
-        else:
-            jobs.create_job(**fields)
-
-
-if __name__ == "__main__":
-    apply()

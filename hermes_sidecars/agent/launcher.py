@@ -55,7 +55,7 @@ def refusal(arguments: list[str]) -> str | None:
 
 
 def command(python: str, arguments: Sequence[str]) -> list[str]:
-    return [python, "-I", str(Path(__file__).with_name("inside.py")), *arguments]
+    return [python, "-I", str(Path(__file__).parents[1] / "inside/__main__.py"), *arguments]
 
 
 def rights(home: Path = HOME) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
-from hermes_sidecars.agent import VOLUME, databases, versions, volume
+from hermes_sidecars.agent import CACHES, VOLUME, databases, versions, volume
 from hermes_sidecars.backups import archive
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked
@@ -19,7 +19,7 @@ from hermes_sidecars.files import locked
 LONGEST_PATH = 3000
 _PASSING = re.compile(
     r"\.[^/]*|lost\+found|hindsight/draft"
-    r"|home/(profiles/[^/]+/)?(cache|(audio|document|image)_cache|gateway(\.pid|\.lock|_state\.json)|processes\.json)"
+    rf"|home/(profiles/[^/]+/)?({CACHES}|gateway(\.pid|\.lock|_state\.json)|processes\.json)"
 )
 
 

@@ -1,13 +1,12 @@
 """Is a chat platform really connected? No check opens a socket of its own: Slack would send events down it."""
 
-import ssl
 import time
 from pathlib import Path
 
+from hermes_sidecars import slack
 from hermes_sidecars.agent import gateway
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.health.checks import Blameless
-from hermes_sidecars.http import TRUST
 from hermes_sidecars.vault import delivered
 
 SOCKET_SEEN = Path("/run/hermes-gateway/slack-connected")
@@ -27,15 +26,10 @@ def probe(platform: str, secrets: dict[str, str], scopes: list[str]) -> str:
 
 
 def _slack(token: str, scopes: list[str]) -> str:
-    from slack_sdk import WebClient
-    from slack_sdk.errors import SlackApiError
-
     try:
-        reply = WebClient(token, timeout=5, ssl=ssl.create_default_context(cafile=TRUST)).auth_test()
-    except SlackApiError as refusal:
-        raise Blameless(f"Slack answers SLACK_BOT_TOKEN with {refusal.response.get('error')}") from None
-    except OSError as error:
-        raise Blameless(f"Slack can't be reached: {error}") from None
+        reply = slack.call(token, "auth_test", 5)
+    except Problem as problem:
+        raise Blameless(f"trying SLACK_BOT_TOKEN: {problem}") from None
     granted = next((value for name, value in reply.headers.items() if name.lower() == "x-oauth-scopes"), "")
     if lacking := set(scopes) - set(granted.replace(",", " ").split()):
         raise Blameless(f"the app lacks {', '.join(sorted(lacking))}. Update its manifest, and reinstall it")

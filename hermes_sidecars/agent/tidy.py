@@ -3,12 +3,12 @@
 import shutil
 import time
 
-from hermes_sidecars.agent import CONFIG, HOME, VOLUME, launcher, volume
+from hermes_sidecars.agent import CACHES, CONFIG, HOME, VOLUME, launcher, volume
 from hermes_sidecars.files import locked, read_json
 from hermes_sidecars.health import host
 from hermes_sidecars.programs import run
 
-PASSING = r"(cache/.*|(audio|document|image)_cache/.*|sessions/request_dump_.*|kanban/(.*/)?logs/.*)"
+PASSING = rf"({CACHES}/.*|sessions/request_dump_.*|kanban/(.*/)?logs/.*)"
 
 
 def tidy() -> None:

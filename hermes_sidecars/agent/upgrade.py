@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from hermes_sidecars import systemd
-from hermes_sidecars.agent import HOME, RELEASE, gateway, launcher, versions, volume
+from hermes_sidecars.agent import HOME, RELEASE, gateway, launcher, turns, versions, volume
+from hermes_sidecars.agent.versions import label
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, write_json
 from hermes_sidecars.health import checks
@@ -40,7 +41,7 @@ def upgrade(wanted: dict[str, Any]) -> None:
     try:
         _hold_to_contract(new["python"])
     except Problem as problem:
-        raise Problem(f"Hermes {_label(new)} fails a contract probe, and nothing was changed: {problem}") from None
+        raise Problem(f"Hermes {label(new)} fails a contract probe, and nothing was changed: {problem}") from None
     if old["python"] == new["python"]:
         return write_json(RELEASE, new, 0o644)
     volume.require_room(int(run("du", "--summarize", "--bytes", HOME).split()[0]))
@@ -56,7 +57,7 @@ def upgrade(wanted: dict[str, Any]) -> None:
             except (Problem, OSError) as problem:
                 _go_back()
                 raise Problem(
-                    f"Hermes {_label(new)} failed, so its code and data were rolled back to {_label(old)}: {problem}"
+                    f"Hermes {label(new)} failed, so its code and data were rolled back to {label(old)}: {problem}"
                 ) from None
         finally:
             shutil.rmtree(volume.STAGED, ignore_errors=True)
@@ -68,8 +69,8 @@ def _switch(new: dict[str, Any], wanting: list[checks.Check]) -> None:
     """Until the turn has worked, the gateway is stopped: a rollback can take back nobody's conversation."""
     write_json(RELEASE, new, 0o644)
     turn = json.loads(_hermes(new["python"], "--turn", "--forgetful", stdin=QUESTION))
-    if not (turn["usage"]["completed"] and not turn["usage"]["failed"] and turn["output"]):
-        raise Problem(f"a turn didn't complete ({turn['usage'].get('failure') or turn['output']})")
+    if why := turns.failure(turn):
+        raise Problem(f"a turn didn't complete ({why})")
     if not turn["session"] or not turn["session"]["messages"]:
         raise Problem("a turn wasn't stored")
     volume.INCOMING.rename(volume.STAGED)
@@ -101,7 +102,3 @@ def _hermes(python: str, *arguments: str, home: Path = HOME, **options: Any) -> 
     if result.returncode:
         raise Problem(delivered.mask(" ".join(result.stderr.strip().splitlines()[-1:]))[:1000] or "it said nothing")
     return result.stdout
-
-
-def _label(release: dict[str, Any]) -> str:
-    return f"{release['version']} {release['commit'][:8]}".strip()

@@ -19,6 +19,10 @@ def current() -> dict[str, Any] | None:
     return {"version": UNRECORDED, "commit": "", "name": "", "python": python, "proved": True}
 
 
+def label(release: dict[str, Any]) -> str:
+    return f"{release['version']} {release['commit'][:8]}".strip()
+
+
 def refuse_older(wanted: str, wrote: str, what: str) -> None:
     if _numbers(wanted) < _numbers(wrote):
         raise Problem(

@@ -53,7 +53,7 @@ def newest() -> str:
 def resolve(pinned: Release, text: str | None, site: Path) -> Release:
     if not (source := parse(text or "")) or source.version == pinned_version(pinned):
         return pinned
-    (locks := site / ".state/hermes").mkdir(parents=True, exist_ok=True)
+    locks = site / ".state/hermes"
     index = locks / hashlib.sha256(f"{source}{pinned.path}".encode()).hexdigest()[:12]
     with locked(locks / "lock"):
         if not index.exists():
@@ -72,27 +72,19 @@ def describe(release: Release) -> dict[str, Any]:
 
 
 def _lock(pinned: Release, source: Source, site: Path, draft: Path) -> None:
-    from hermesctl.store.build import uv
+    from hermesctl.store import build
 
     (lock := draft / "lock").mkdir()
     (lock / "requirements.txt").write_bytes(pinned.pins.read_bytes())  # uv keeps the versions that still fit.
     wanted, about = pinned.pypi[0].partition("==")[0], {"version": source.version, "commit": ""}
-    options = ["--universal", "--generate-hashes", "--no-header", "--no-annotate", "--python-version=3.13"]
+    options = []
     with tempfile.TemporaryDirectory() as scratch:
         if source.url:
             about = _fetch(source, site, Path(scratch), lock / "source.tar")
-            wanted, options = f"{wanted} @ {Path(scratch).as_uri()}/tree", [*options, f"--no-emit-package={PACKAGE}"]
+            wanted, options = f"{wanted} @ {Path(scratch).as_uri()}/tree", [f"--no-emit-package={PACKAGE}"]
         else:
             wanted += f"=={source.version}"
-        uv(
-            "pip",
-            "compile",
-            "-",
-            *options,
-            "-o",
-            lock / "requirements.txt",
-            stdin="\n".join([wanted, *pinned.pypi[1:]]),
-        )
+        build.lock("-", *options, "-o", lock / "requirements.txt", stdin="\n".join([wanted, *pinned.pypi[1:]]))
     digest = hashlib.sha256((lock / "requirements.txt").read_bytes() + f"{about}{pinned.path}".encode()).hexdigest()
     write_json(draft / "about.json", about | {"folder": lock.rename(draft / f"{pinned.name}-{digest[:12]}").name})
 

@@ -18,6 +18,8 @@ _running: set[asyncio.Task[None]] = set()
 
 
 def register(context: Any) -> None:
+    if not {"gateway", "--contract"} & set(sys.argv):  # Registering a command loads the whole terminal UI.
+        return
     for name, description in OURS.items():  # Only so that `/hermes NAME` is read as a command.
         context.register_command(name, lambda _: "Use hermesctl here.", description)
     context.register_hook("pre_gateway_dispatch", intercept)

@@ -51,7 +51,7 @@
         restart: hermes-gateway.service
       - {dest: "{{ hermes_agent_skills_folder }}/%n", copy: true, each: "{{ site.skills }}", restart: hermes-gateway.service}
       - {dest: "{{ hermes_agent_skills_folder }}/.names", data: "{{ site.skills | list }}", restart: hermes-gateway.service}
-      - {dest: /usr/local/bin/hermes, template: hermes.j2, mode: "0755"}
+      - {dest: /usr/local/bin/hermes, template: hermes.j2, mode: "0755", restart: hermes-gateway.service}
       - {dest: /etc/systemd/system/hermes-gateway.service, template: hermes-gateway.service.j2}
       - {dest: /etc/systemd/system/hermes-jobs.service, template: hermes-jobs.service.j2}
       - {dest: /etc/systemd/system/hermes-tidy.service, template: hermes-tidy.service.j2}

@@ -1,7 +1,4 @@
-"""`hermes --sessions BYTES TIME`: of a store larger than that, drop the oldest tenth, if a backup at TIME has them.
-
-This runs in Hermes's own environment, so it imports nothing of ours.
-"""
+"""`hermes --sessions BYTES TIME`: of a store larger than that, drop the oldest tenth, if a backup at TIME has them."""
 
 import os
 import sqlite3
@@ -27,7 +24,7 @@ def trim(file: Path, limit: float, backed_up: float) -> None:
         print(f"{file} is over its limit, so its {len(oldest)} oldest sessions are now only in the backups")
 
 
-if __name__ == "__main__":
+def main() -> None:
     home = Path(os.environ["HERMES_HOME"])
     for database in [*home.glob("state.db"), *home.glob("profiles/*/state.db")]:
         trim(database, *map(float, sys.argv[2:]))

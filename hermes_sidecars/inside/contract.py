@@ -11,7 +11,7 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
-PRIVATE_NAMES = [  # That our plugins use. Those that inside.py replaces have been looked for already.
+PRIVATE_NAMES = [  # That our plugins use. Those that patches.py replaces have been looked for already.
     "tools.credential_files:register_credential_file",
     "tools.environments.file_sync:FileSyncManager._is_upload_only_host_path",
     "gateway.run:GatewayRunner._adapter_for_source",
@@ -113,7 +113,3 @@ def main() -> None:
             print(f"we need that {probe.__name__.replace('_', ' ')}: {why}", file=sys.stderr, flush=True)
             os._exit(1)
     os._exit(0)  # Hermes would copy this home's skills back from the shell.
-
-
-if __name__ == "__main__":
-    main()

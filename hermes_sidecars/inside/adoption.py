@@ -1,7 +1,6 @@
 """`hermes --adoption facts`, and `--adoption merge` with an archive of another home on standard input.
 
-All is added to what the agent has, so doing it twice does no harm. This runs in Hermes's own environment, so it
-imports nothing of ours.
+All is added to what the agent has, so doing it twice does no harm.
 """
 
 import json
@@ -83,7 +82,3 @@ def main() -> None:
         for theirs in [Path(folder), *Path(folder).glob("profiles/*")]:
             merge(theirs, HOME / theirs.relative_to(folder))
     return print("null")
-
-
-if __name__ == "__main__":
-    main()
