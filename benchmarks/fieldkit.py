@@ -10,7 +10,6 @@ from functools import partial
 from pathlib import Path
 
 import gguf
-from huggingface_hub import snapshot_download
 
 from benchmarks.rig import Rig, Row, medians, peer_environment, seconds
 from fieldkit_mcp.gguf import read_header
@@ -20,6 +19,7 @@ from hermesctl import play
 from hermesctl.settings.plan import Plan
 from hermesctl.site import Site
 from tests.clients import over_stdio
+from tests.programs import small_model
 from tests.sites import BIN
 from tests.standins.retriever import Retriever
 
@@ -48,7 +48,7 @@ def header(rig: Rig) -> Iterator[Row]:
 
 def estimate(rig: Rig) -> Iterator[Row]:
     """Two real models, and two with random weights for the architectures that are too large to fetch."""
-    plan, smol = _plan(rig), snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct")
+    plan, smol = _plan(rig), small_model()
     python, source, llama = (plan.programs[name].path for name in ("converter", "llama-source", "llama"))
     run(python / "bin/python", "-IB", Path(__file__).with_name("architectures.py"), smol, rig.folder / "random")
     models = [plan.brain.models["quick"].gguf]

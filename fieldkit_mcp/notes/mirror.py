@@ -16,6 +16,8 @@ from fieldkit_mcp.notes.index import scan
 from fieldkit_mcp.workbench import Workbench
 
 MAX_REQUEST_BYTES, MAX_WIKI_BYTES, MAX_PAGES, MAX_DEPTH = 48 << 20, 1 << 30, 200_000, 32
+_sizes: dict[Path, dict[str, int]] = {}
+"""Of each mirror's files. They are counted once after its manifest, and not for every batch of pages."""
 
 
 async def receive(bench: Workbench, request: Request) -> Response:
@@ -35,6 +37,7 @@ async def receive(bench: Workbench, request: Request) -> Response:
 
 
 def compare(folder: Path, manifest: dict[str, str]) -> list[str]:
+    _sizes.pop(folder, None)
     held = scan(folder) if folder.exists() else {}
     for name in held.keys() - manifest.keys():
         (folder / name).unlink()
@@ -45,9 +48,12 @@ def compare(folder: Path, manifest: dict[str, str]) -> list[str]:
 
 
 def store(folder: Path, pages: dict[str, str]) -> list[str]:
-    sizes = {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*")}
+    if folder not in _sizes:
+        _sizes[folder] = {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*")}
+    sizes = _sizes[folder]
     sizes |= {name: len(text.encode()) for name, text in pages.items()}
     if len(sizes) > MAX_PAGES or sum(sizes.values()) > MAX_WIKI_BYTES:
+        del _sizes[folder]
         raise ValueError(f"it may have {MAX_PAGES:,} pages and {MAX_WIKI_BYTES >> 30} GiB")
     for name, text in pages.items():
         parts = name.split("/")

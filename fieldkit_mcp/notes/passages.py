@@ -14,7 +14,7 @@ from fieldkit_mcp import frontmatter
 MAX_PIECES = 300
 """Of `_PIECE`, which is about a token. Small embedders and rerankers read 512, with the question."""
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_PIECE = re.compile(rf"\s*(?:[A-Za-z]{{1,6}}(?![A-Za-z]*\d)|[^\W\d{_UNSPACED}]{{1,2}}|\S)")
+_PIECE = re.compile(rf"\s*(?:[A-Za-z]{{1,6}}(?![A-Za-z]{{0,64}}\d)|[^\W\d{_UNSPACED}]{{1,2}}|\S)")
 _WINDOW = re.compile(rf"(?:{_PIECE.pattern}){{1,{MAX_PIECES}}}")
 
 

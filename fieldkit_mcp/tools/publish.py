@@ -138,10 +138,10 @@ async def _licence(bench: Workbench, base: Path, name: str, variants: list[Heade
             hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co")
             sources.append(frontmatter.split(await read_public(f"{hub}/{name}/resolve/main/README.md"))[0])
     source = next((source for source in sources if source.get("license")), {})
-    values = {field: source[field] for field in _LICENCE if source.get(field)}
-    return {
-        field: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for field, value in values.items()
-    }
+    values = {field: value if isinstance(value := source.get(field), list) else [value] for field in _LICENCE}
+    # Only text: by its aliases, a few lines of YAML can nest into gigabytes.
+    texts = {field: ", ".join(item for item in items if isinstance(item, str)) for field, items in values.items()}
+    return {field: text for field, text in texts.items() if text}
 
 
 def _stage(bench: Workbench, repository: str, texts: dict[str, str], models: list[Path]) -> Path:

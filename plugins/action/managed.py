@@ -51,6 +51,9 @@ class ActionModule(ActionBase):
             and not failing
         ):
             return {"changed": False}
+        for file in files:
+            if "content" in file and seen["paths"].get(file["dest"]) == file["state"]:
+                file["content"] = None  # The host has it, and skills may be megabytes.
         wanted = {"role": role, "files": files, "ledger": ledger, "patience": arguments.get("patience", 60)}
         wanted |= {"shared": task_vars["site"]["host_provider"] == "ssh", "failing": failing}
         if not arguments.get("rolling") or role not in seen["ledgers"] or self._task.check_mode:

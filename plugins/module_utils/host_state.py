@@ -24,6 +24,11 @@ def ledger(role: str) -> dict[str, Any]:
     return json.loads(file.read_text()) if file.exists() else {"files": [], "others": [], "units": [], "owed": []}
 
 
+def all_ledgers() -> dict[str, dict[str, Any]]:
+    """By role. A hidden file is the draft of a run that died."""
+    return {file.stem: ledger(file.stem) for file in LEDGERS.glob("[!.]*.json")}
+
+
 def content(path: Path) -> bytes:
     """Never through a link: some of these paths are in folders that the agent can write to."""
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
@@ -70,7 +75,7 @@ def failed_checks(*options: str) -> list[dict[str, Any]]:
 
 def observe(stored: list[str], repository: str) -> dict[str, Any]:
     """`stored` are the paths that the host needs, and `repository` is where the backups would be."""
-    ledgers, login = {file.stem: ledger(file.stem) for file in LEDGERS.glob("*.json")}, SECRETS / "login.json"
+    ledgers, login = all_ledgers(), SECRETS / "login.json"
     settled = RELEASE.exists() and not RELEASE.with_name(".incoming").exists()
     return {
         "ledgers": ledgers,

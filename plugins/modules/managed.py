@@ -11,7 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
-from ansible.module_utils.host_state import HOST_COMMAND, LEDGERS, content, describe, failed_checks, ledger, unit_faults
+from ansible.module_utils.host_state import (
+    HOST_COMMAND,
+    LEDGERS,
+    all_ledgers,
+    content,
+    describe,
+    failed_checks,
+    ledger,
+    unit_faults,
+)
 
 DOCUMENTATION = """
 module: managed
@@ -61,6 +70,12 @@ def call(*argv: Any, must: bool = True, stdin: str = "") -> str:
     return result.stdout
 
 
+def last_words(units: list[str]) -> str:
+    """Without the JSON that our own commands print."""
+    log = call("journalctl", "--no-pager", "-qo", "cat", "-n25", *(f"-u{unit}" for unit in units)) if units else ""
+    return "\n".join([line for line in log.splitlines() if not line.startswith('{"')][-15:])
+
+
 def set_attributes(path: Path, state: dict[str, str]) -> None:
     handle = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
@@ -94,7 +109,8 @@ class Transaction:
     def __init__(self, role: str, files: list[File], wanted: dict[str, Any], patience: int) -> None:
         self.role, self.wanted, self.patience = role, wanted, patience
         self.before = ledger(role)
-        self.pruned = [Path(p) for p in self.before["files"] if p not in wanted["files"] + wanted["others"]]
+        kept = {*wanted["files"], *wanted["others"]}
+        self.pruned = [Path(path) for path in self.before["files"] if path not in kept]
         self.found = {Path(file["dest"]): describe(Path(file["dest"]), "content" in file) for file in files}
         self.found |= {path: describe(path, True) for path in self.pruned}
         self.differing = {
@@ -103,27 +119,29 @@ class Transaction:
             if (found := self.found[path := Path(file["dest"])]) != file["state"]
             and (found or "content" in file or file["state"]["kind"] == "directory")
         }
-        self.rewritten = [
-            path
+        self.rewritten = {
+            path: file
             for path, file in self.differing.items()
             if "content" in file and file["state"]["sha256"] != (self.found[path] or {}).get("sha256")
-        ]
+        }
+        for path in (path for path, file in self.rewritten.items() if file["content"] is None):
+            raise Failure(f"{path} changed during the run. Run it again.")
         replaced = [*self.rewritten, *self.pruned]
         self.old = {path: content(path) for path in replaced if (self.found[path] or {}).get("kind") == "file"}
         self.faults = {unit: faults for unit, faults in unit_faults(wanted["units"]).items() if faults}
         self.actions = [tuple(action) for action in self.before["owed"]]
-        for path in self.rewritten:
-            self.actions += [
-                (verb, self.differing[path][verb]) for verb in ("restart", "reload") if verb in self.differing[path]
-            ]
+        for path, file in self.rewritten.items():
+            self.actions += [(verb, file[verb]) for verb in ("restart", "reload") if verb in file]
             if path.parent == UNITS and "@" not in path.name:
                 self.actions.append(("restart" if path.name in wanted["units"] else "try-restart", path.name))
+        self.actions = list(dict.fromkeys(self.actions))
 
     def refuse_foreign(self, files: list[File]) -> None:
         """On a host that was there before us, what we didn't write is not ours to replace or to hide."""
-        ours = {Path(folder) for file in LEDGERS.glob("[!.]*.json") for folder in ledger(file.stem)["others"]}
+        ours = {Path(folder) for entry in all_ledgers().values() for folder in entry["others"]}
+        known = {*self.before["files"], *self.before["others"]}
         for path, file in ((Path(file["dest"]), file) for file in files if ours.isdisjoint(Path(file["dest"]).parents)):
-            if str(path) in self.before["files"] + self.before["others"] or "hermes-homelab" in str(path):
+            if str(path) in known or "hermes-homelab" in str(path):
                 continue
             packaged = path.parent == UNITS and Path("/usr/lib/systemd/system", path.name).exists()
             if packaged or (self.found[path] and ("content" in file or file["state"]["kind"] == "directory")):
@@ -149,7 +167,7 @@ class Transaction:
             text = self.old.get(path, b"").decode(errors="replace")
             return call(HOST_COMMAND, "mask", stdin=text) if text and path != HOST_COMMAND else text
 
-        after = {path: wanted_bytes(self.differing[path]) for path in self.rewritten} | dict.fromkeys(self.pruned, b"")
+        after = {path: wanted_bytes(file) for path, file in self.rewritten.items()} | dict.fromkeys(self.pruned, b"")
         return [
             {"before_header": str(path), "before": masked(path), "after_header": str(path), "after": text}
             for path, data in after.items()
@@ -170,10 +188,7 @@ class Transaction:
                 self._switch()
                 self._prove()
             except (Failure, OSError) as failure:
-                units = [unit for _, unit in self.actions] or self.wanted["units"]
-                log = (
-                    call("journalctl", "--no-pager", "-qo", "cat", "-n15", *(f"-u{u}" for u in units)) if units else ""
-                )
+                log = last_words([unit for _, unit in self.actions] or self.wanted["units"])
                 self._undo()
                 raise Failure(f"{failure}\nThe change was undone.\n{log}".strip()) from None
             self._record(self.wanted)
