@@ -33,10 +33,13 @@ def enrol(_: argparse.Namespace) -> None:
 
 
 def sync(arguments: argparse.Namespace) -> object:
+    from hermes_sidecars import systemd
     from hermes_sidecars.agent import gateway
     from hermes_sidecars.vault import sync
 
     changed = sync.sync()
+    if arguments.units:
+        systemd.order("start", *arguments.units)
     restarting = gateway.STARTED.exists() and gateway.refresh()
     return {"changed": changed, "restarting": restarting} if changed or restarting or arguments.report else None
 
@@ -208,6 +211,7 @@ def main() -> None:
     command(enrol, "take the login that `vault invite` printed, on standard input")
     syncing = command(sync, "bring this host's secrets from Vault")
     syncing.add_argument("--report", action="store_true", help="print a result even if nothing changed")
+    syncing.add_argument("units", nargs="*", metavar="UNIT", help="to start then")
     on_router = command(brain, "on the router's host: see the alias, or move it")
     on_router.add_argument("verb", choices=["show", "sync", "use", "auto", "pause", "bakeoff"])
     on_router.add_argument("names", nargs="*")

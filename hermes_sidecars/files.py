@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from hermes_sidecars.errors import Problem
+
 
 def replace(
     path: Path, content: str | bytes, mode: int = 0o600, group: str | None = None, user: str | None = None
@@ -29,6 +31,13 @@ def replace(
         Path(draft).replace(path)
     finally:
         Path(draft).unlink(missing_ok=True)
+
+
+def within(folder: Path, name: str) -> Path:
+    """For a name that came from elsewhere."""
+    if Path(name).is_absolute() or ".." in Path(name).parts or not name.isprintable():
+        raise Problem(f"a file named {name[:100]!r} would leave {folder}, and was refused")
+    return folder / name
 
 
 def write_json(path: Path, data: Any, mode: int = 0o600) -> None:
@@ -59,6 +68,7 @@ def drafted(folder: Path) -> Iterator[Path]:
 @contextmanager
 def locked(path: Path, when_busy: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Hold a lock that dies with its process. `when_busy` is called before waiting, and may raise instead."""
+    path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

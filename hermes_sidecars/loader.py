@@ -5,18 +5,18 @@ POST /models/NAME/load     start it
 POST /models/NAME/unload   stop it
 """
 
-import hmac
 import json
 import re
 import socket
 import time
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 from fieldkit_mcp import hardware
 from hermes_sidecars import http, systemd
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.guarded import Guarded
 from hermes_sidecars.programs import attempt, run
 
 KEY = Path("/var/lib/hermes-homelab/tokens/models.key")
@@ -42,36 +42,26 @@ def drain(url: str) -> None:
             time.sleep(2)  # It notices that a client has left only after a second in which it answers no one.
 
 
-class Handler(BaseHTTPRequestHandler):
-    timeout = 10
+class Handler(Guarded):
+    def token(self) -> str:
+        return KEY.read_text().strip()
 
-    def do_GET(self) -> None:
-        offered = self.headers.get("Authorization", "").encode()
-        if not hmac.compare_digest(offered, b"Bearer " + KEY.read_bytes().strip()):
-            return self._answer(401, "a valid bearer token is required")
-        self.rfile.read(min(int(self.headers.get("Content-Length", 0)), 1024))
+    def answer(self) -> tuple[int, str, bytes]:
+        status, body = self._act()
+        return status, "application/json", json.dumps(body).encode()
+
+    def _act(self) -> tuple[int, object]:
         route = _ROUTE.fullmatch(self.path)
         unit = f"llama-{route[1]}.service" if route else ""
         if not route or not Path("/etc/systemd/system", unit).is_file() or bool(route[2]) != (self.command == "POST"):
-            return self._answer(404, "this host has no such model")
+            return 404, "this host has no such model"
         try:
             if route[2]:
                 attempt("systemctl", "reset-failed", unit)
                 run("systemctl", "start" if route[2] == "load" else "stop", unit)
-            return self._answer(200, state(unit))
+            return 200, state(unit)
         except Problem as problem:
-            return self._answer(500, str(problem))
-
-    do_POST = do_GET
-
-    def _answer(self, status: int, body: object) -> None:
-        self.send_response(status)
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_request(self, code: int | str = "-", size: int | str = "-") -> None:
-        if self.command == "POST":
-            super().log_request(code)
+            return 500, str(problem)
 
 
 def serve() -> None:

@@ -79,10 +79,7 @@ def choose(snapshots: Sequence[Snapshot], wanted: str | None) -> dict[str, Snaps
 
 def pair_agents(chosen: dict[str, Snapshot], agents: Sequence[str]) -> dict[str, str]:
     """Each agent of the site, with its name in the backup. A site's only agent may have a new name."""
-    stored = sorted(
-        (part.removeprefix(AGENT) for part in chosen if part.startswith(AGENT)),
-        key=lambda name: chosen[AGENT + name].time,
-    )
+    stored = [part.removeprefix(AGENT) for part in sorted(chosen) if part.startswith(AGENT)]
     if pairs := {agent: agent for agent in agents if agent in stored}:
         return pairs
     if len(agents) == len(stored) == 1:

@@ -13,7 +13,7 @@ from hermes_sidecars.programs import attempt, follow
 from hermesctl.paths import USER_CACHE
 from hermesctl.site import Site
 
-UNREACHABLE = 255
+UNREACHABLE, NOT_FOUND = 255, 127
 _LOGIN = {"ansible_host": "HostName", "ansible_user": "User", "ansible_port": "Port"}
 
 
@@ -61,6 +61,8 @@ def ask(
     result = follow(*words, progress=progress) if progress else attempt(*words, stdin=stdin)
     if result.returncode == UNREACHABLE:
         raise Problem(f"{host} can't be reached ({result.stderr.strip()}). Run: {site.command('up')}")
+    if result.returncode == NOT_FOUND:
+        raise Problem(f"{host} isn't set up yet. Run: {site.command('up')}")
     try:
         return json.loads(result.stdout)
     except ValueError:

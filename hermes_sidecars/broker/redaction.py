@@ -9,11 +9,14 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from hermes_sidecars.broker import Refused
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
 
 REDACTED = "[REDACTED]"
 SHORTEST = 6
+MAX_LINE = 20_000
+"""The scanner's time grows with the square of a line's length."""
 # The scanner finds only a key's first line, and doesn't know these newer tokens.
 _BLOCKS = re.compile(
     r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?s:.*?)(?:-----END [A-Z ]*-----|\Z)"
@@ -47,6 +50,8 @@ class Secrets:
         from detect_secrets.plugins.keyword import KeywordDetector
 
         lines, labelled = _BLOCKS.sub(REDACTED, self.mask(text)).split("\n"), KeywordDetector()
+        if max(map(len, lines)) > MAX_LINE:
+            raise Refused("secrets", f"a line of over {MAX_LINE} characters can't be searched for them. Break it up.")
         for number, line in enumerate(lines):
             for shape in _shapes():
                 line = re.sub(shape, REDACTED, line)

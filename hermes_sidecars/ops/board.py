@@ -5,9 +5,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from hermes_sidecars import slack
 from hermes_sidecars.files import read_json, write_json
+from hermes_sidecars.operations.home import inert
 from hermes_sidecars.vault import delivered
-from hermes_sidecars.watch import QUIET_SECONDS, alerts
+from hermes_sidecars.watch import QUIET_SECONDS
 from hermes_sidecars.watch.alerts import Alerts, Message
 
 RELAY_SECONDS = 60
@@ -69,5 +71,6 @@ class Board:
         unable = self.is_quiet(host) or self._mute.get(host) or time.time() - message.at > RELAY_SECONDS
         if platform != "slack" or not unable:
             return False
-        alerts.to_slack(delivered.value(f"agents/{host}/SLACK_BOT_TOKEN"), channel, message.text)
+        post = {"channel": channel, "text": inert(message.text), "mrkdwn": False, "unfurl_links": False}
+        slack.call(delivered.value(f"agents/{host}/SLACK_BOT_TOKEN"), "chat_postMessage", 15, **post)
         return True

@@ -1,13 +1,13 @@
 """The checks of every host, for Prometheus."""
 
-import hmac
 from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import ThreadingHTTPServer
 
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from hermes_sidecars.backups.shelf import Shelf
+from hermes_sidecars.guarded import Guarded
 from hermes_sidecars.ops import METRICS_TOKEN
 from hermes_sidecars.ops.board import Board
 from hermes_sidecars.vault import delivered
@@ -34,20 +34,11 @@ class Site:
 
 
 def server(address: tuple[str, int], site: Site) -> ThreadingHTTPServer:
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 10
+    class Handler(Guarded):
+        def token(self) -> str:
+            return delivered.value(METRICS_TOKEN)
 
-        def do_GET(self) -> None:
-            wanted = f"Bearer {delivered.value(METRICS_TOKEN)}".encode()
-            if not hmac.compare_digest(self.headers.get("Authorization", "").encode(), wanted):
-                return self.send_error(401, "a valid bearer token is required")
-            self.send_response(200)
-            self.send_header("Content-Type", CONTENT_TYPE_LATEST)
-            self.end_headers()
-            self.wfile.write(generate_latest(site))
-            return None
-
-        def log_message(self, *_: object) -> None:
-            pass
+        def answer(self) -> tuple[int, str, bytes]:
+            return 200, CONTENT_TYPE_LATEST, generate_latest(site)
 
     return ThreadingHTTPServer(address, Handler)

@@ -34,6 +34,12 @@ def refusal_of_name(name: str) -> str | None:
     return None
 
 
+def trimmed(name: str, value: str) -> str:
+    """No token begins or ends with a space, but a pasted one may. A password can, and keeps it."""
+    is_token = _CREDENTIAL.fullmatch(name) or name in _SHAPES
+    return value.strip() if is_token and "\n" not in value.strip() else value
+
+
 def refusal_of_value(name: str, value: str) -> str | None:
     if not value:
         return "is empty"

@@ -1,7 +1,6 @@
 """Alerts that are owed, until each has reached its chat or its webhook. They outlive the process."""
 
 import secrets
-import ssl
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -83,14 +82,3 @@ class Alerts:
             if state != self._saved:
                 write_json(self._file, state)
                 self._saved = state
-
-
-def to_slack(token: str, channel: str, text: str) -> None:
-    from slack_sdk import WebClient
-    from slack_sdk.errors import SlackApiError
-
-    try:
-        client = WebClient(token, timeout=15, ssl=ssl.create_default_context(cafile=TRUST))
-        client.chat_postMessage(channel=channel, text=inert(text), mrkdwn=False, unfurl_links=False)
-    except SlackApiError as refusal:
-        raise Problem(f"Slack answers {refusal.response.get('error')}") from None

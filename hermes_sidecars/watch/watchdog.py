@@ -110,20 +110,16 @@ class Watchdog:
     def make_round(self) -> None:
         self.patients = {check.name: self._patient(check) for check in checks.declared()}
         failing = {name for name, patient in self.patients.items() if patient.result and not patient.result.ok}
-        news, self.failing = failing - self.failing, failing
+        news, has_room_again, self.failing = failing - self.failing, "disk" in self.failing - failing, failing
         for patient in self.patients.values():
+            if has_room_again:  # What failed for the lack of it needn't wait out its back-off.
+                patient.attempts, patient.next_cure, patient.next_run = 0, 0, 0
             if news and patient.check.every <= 60:  # One failure brings others, which belong in the same alert.
                 patient.next_run = 0
             if time.monotonic() >= patient.next_run and not (patient.thread and patient.thread.is_alive()):
                 patient.next_run = time.monotonic() + patient.check.every
                 patient.thread = threading.Thread(target=patient.examine, daemon=True)
                 patient.thread.start()
-        if (
-            disk := self.patients.get("disk")
-        ) and disk.since:  # What fails for lack of room is tried once there is some.
-            for patient in self.patients.values():
-                if patient is not disk:
-                    patient.attempts, patient.next_cure = 0, min(patient.next_cure, time.monotonic() + FIRST_PAUSE)
 
     def report(self) -> None:
         rows = {

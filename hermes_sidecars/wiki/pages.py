@@ -67,7 +67,7 @@ def listed(value: Any) -> list[str]:
 
 
 def tags(value: Any) -> list[str]:
-    return [fold(tag).removeprefix("#") for item in listed(value) for tag in re.split(r"\s+(?=#)", item)]
+    return [fold(tag).removeprefix("#") for item in listed(value) for tag in re.split(r"\s(?=#)", item)]
 
 
 def day(value: Any) -> date | None:
@@ -98,6 +98,6 @@ def taxonomy(schema: str) -> set[str]:
         if opening.type == "heading_open" and (level is None or opening.tag <= level):
             level = opening.tag if re.search(r"(?i)\btags?\b|taxonomy", token.content) else None
         elif level and token.type == "inline" and opening.type != "heading_open":
-            for piece in re.split(r"[,;:()\n]| [-\u2013\u2014] |\s+(?=[#`])", token.content):
+            for piece in re.split(r"[,;:()\n]| [-\u2013\u2014] |\s(?=[#`])", token.content):
                 found.add(fold(piece).strip("*_`#. "))
     return found - {""}

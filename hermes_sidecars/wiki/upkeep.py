@@ -14,7 +14,7 @@ from hermes_sidecars.operations import home
 from hermes_sidecars.vault import delivered
 from hermes_sidecars.wiki import report
 
-POSTED_FINDINGS = 20
+POSTED_FINDINGS, NAMES_AT_ONCE = 20, 2000
 FAILING = Path("/var/lib/hermes-homelab/wiki-failing")
 """A file for each job, from its first failure until it next works."""
 PATIENCE = 3600
@@ -38,9 +38,11 @@ def mirror(url: str, token: str) -> None:
     """fieldkit says which pages it lacks, and drops those that the manifest does."""
     manifest, secret = as_shell("manifest"), delivered.value(token)
     wanted = http.request(url, secret, {"manifest": manifest}, 120)["wanted"]
-    while wanted and (texts := as_shell("read", wanted)):
-        http.request(url, secret, {"pages": texts}, 120)
-        wanted = [name for name in wanted if name not in texts]
+    for start in range(0, len(wanted), NAMES_AT_ONCE):
+        names = wanted[start : start + NAMES_AT_ONCE]
+        while names and (texts := as_shell("read", names)):
+            http.request(url, secret, {"pages": texts}, 120)
+            names = [name for name in names if name not in texts]
 
 
 def run(job: str, *arguments: str) -> None:

@@ -7,6 +7,7 @@ from argparse import Namespace
 from dataclasses import dataclass
 
 from fieldkit_mcp.trace import AgentRun, agent_runs_from_hermes_sessions, tool_call_reliability
+from hermes_sidecars.agent import turns
 from hermes_sidecars.errors import Problem
 from hermesctl import ssh
 from hermesctl.progress import step
@@ -41,8 +42,8 @@ def ask(site: Site, arguments: Namespace) -> int:
     if arguments.fabric:
         from hermesctl.commands import fabric
 
-        turns = [text] if arguments.text == ["-"] else arguments.text
-        fabric.converse(site, site.agent(arguments.host), turns, arguments.json)
+        texts = [text] if arguments.text == ["-"] else arguments.text
+        fabric.converse(site, site.agent(arguments.host), texts, arguments.json)
         return 0
     turn = _turn(site, site.agent(arguments.host), text, "Ask the agent")
     if arguments.json:
@@ -120,7 +121,5 @@ def _turn(site: Site, host: str, text: str, title: str, *options: str) -> Turn:
         reply = ssh.ask(site, host, "hermes", "--turn", *options, stdin=text)
     runs = agent_runs_from_hermes_sessions([reply["session"]] if reply["session"] else [])
     run = AgentRun(tuple(call for run in runs for call in run.calls), runs[-1].answer if runs else None)
-    usage = reply["usage"]
-    completed = bool(usage["completed"] and not usage["failed"] and reply["output"])
-    answer = reply["output"] or usage.get("failure") or "there was no answer"
-    return Turn(answer, completed, usage["model"], run, usage["session_id"] or "")
+    usage, failure = reply["usage"], turns.failure(reply)
+    return Turn(failure or reply["output"], not failure, usage["model"], run, usage["session_id"] or "")

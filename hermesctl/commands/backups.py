@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from hermes_sidecars.backups import AGENT, SITE, VAULT, archive
 from hermes_sidecars.backups.repository import Repository, Snapshot
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import replace
+from hermes_sidecars.files import replace, within
 from hermes_sidecars.router.config import ADMIN
 from hermesctl import backups, play, providers, ssh, vault
 from hermesctl.commands import lifecycle
@@ -27,6 +27,8 @@ Secrets = dict[str, dict[str, Any]]
 
 
 def backup(site: Site, arguments: Namespace) -> None:
+    if arguments.repository and arguments.verb != "list":
+        raise Problem("--repository goes with `backup list` and `restore`. To back up there, add it to backup_copies.")
     if arguments.verb == "key":
         try:
             print(ssh.ask(site, site.ops_host, "hermes-host", "ops", "export-key"))
@@ -133,9 +135,7 @@ def _read(repository: Repository, snapshot: Snapshot | None) -> tuple[dict[str, 
 
 def _write(folder: Path, files: dict[str, bytes]) -> None:
     for name in sorted(files, key="hosts.yml".__eq__):  # That one makes it a site.
-        if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise Problem(f"the backup has a file named {name!r}, which would leave the site's folder")
-        replace(folder / name, files[name], 0o755 if files[name].startswith(b"#!") else 0o644)
+        replace(within(folder, name), files[name], 0o755 if files[name].startswith(b"#!") else 0o644)
 
 
 def _from_outside_vault(site: Site, plan: "Plan", old_id: str | None) -> Secrets:

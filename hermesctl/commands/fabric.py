@@ -2,11 +2,10 @@
 
 import base64
 import json
-from pathlib import Path
 from typing import Any
 
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import replace
+from hermes_sidecars.files import replace, within
 from hermesctl import ssh
 from hermesctl.progress import say, step
 from hermesctl.site import Site
@@ -16,9 +15,9 @@ def converse(site: Site, host: str, texts: list[str], as_json: bool) -> None:
     with step("Ask the agent in NeMo Fabric"):
         reply = ssh.ask(site, host, "hermes-host", "fabric", stdin=json.dumps(texts))
     turns = [_turn(result) for result in reply["results"]]
-    folder = site.state / "fabric" / _inside(reply["results"][0]["runtime_id"])
+    folder = within(site.state / "fabric", reply["results"][0]["runtime_id"])  # Its shell could have written these.
     for name, content in reply["files"].items():
-        replace(folder / _inside(name), base64.b64decode(content))
+        replace(within(folder, name), base64.b64decode(content))
     completed = len(turns) == len(texts) and all(turn["completed"] for turn in turns)
     if as_json:
         calls, files = reply["results"][-1]["output"] or {}, [str(folder / name) for name in reply["files"]]
@@ -42,10 +41,3 @@ def _calls(output: dict[str, Any]) -> list[dict[str, str]]:
     return [
         {"name": call["function"]["name"]} for row in output.get("messages", []) for call in row.get("tool_calls") or []
     ]
-
-
-def _inside(name: str) -> Path:
-    """The runtime's shell could have written the reply."""
-    if (path := Path(name)).is_absolute() or ".." in path.parts or not name.isprintable():
-        raise Problem(f"Fabric returned a file named {name[:100]!r}, which would leave its folder")
-    return path

@@ -1,6 +1,5 @@
 """state seal, state open: carry a site's id, keys and hosts to another operator, through git."""
 
-import getpass
 import json
 import sys
 from argparse import Namespace
@@ -11,7 +10,7 @@ from ansible.parsing.vault import VaultLib, VaultSecret
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json, replace
 from hermesctl import ssh
-from hermesctl.commands.secrets import as_typed
+from hermesctl.commands.secrets import typed
 from hermesctl.site import Site
 
 SEALED = ".state.sealed"
@@ -21,9 +20,9 @@ SHORTEST = 16
 
 def seal(site: Site, _: Namespace) -> None:
     site.host_in("agents")
-    if len(passphrase := _passphrase()) < SHORTEST:
+    if len(passphrase := typed("Passphrase")) < SHORTEST:
         raise Problem(f"this guards root on every host, and will lie in git. Use at least {SHORTEST} characters.")
-    if sys.stdin.isatty() and _passphrase("Again") != passphrase:
+    if sys.stdin.isatty() and typed("Again") != passphrase:
         raise Problem("the two differ")
     content = json.dumps({name: (site.state / name).read_text() for name in FILES if (site.state / name).exists()})
     replace(site.folder / SEALED, VaultLib().encrypt(content, VaultSecret(passphrase.encode())).decode(), 0o644)
@@ -33,7 +32,7 @@ def seal(site: Site, _: Namespace) -> None:
 def open_(site: Site, _: Namespace) -> None:
     sealed = (site.folder / SEALED).read_bytes()
     try:
-        files = json.loads(VaultLib([("default", VaultSecret(_passphrase().encode()))]).decrypt(sealed))
+        files = json.loads(VaultLib([("default", VaultSecret(typed("Passphrase").encode()))]).decrypt(sealed))
     except AnsibleError:
         raise Problem(f"that passphrase doesn't open {site.folder / SEALED}") from None
     with site.lock():
@@ -46,7 +45,3 @@ def open_(site: Site, _: Namespace) -> None:
         opened.record_hosts(opened.hosts())
         ssh.configure(opened)
     print(f"This clone can now run the site. Next: {site.command('status')}")
-
-
-def _passphrase(prompt: str = "Passphrase") -> str:
-    return getpass.getpass(f"{prompt}: ") if sys.stdin.isatty() else as_typed(sys.stdin.buffer.read(4096))

@@ -3,6 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
+from hermes_sidecars.agent import RELEASE
+from hermes_sidecars.agent.versions import label
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import replace
 from hermesctl import play, providers, ssh
@@ -48,16 +50,13 @@ def upgrade(site: Site, arguments: Namespace) -> None:
                 say(f"{file} is as it was.")
             raise
         lifecycle.await_health(site, plans)
-    return print(f"Hermes is now {new['version']} {new['commit'][:8]}".strip() + f", and {file} says so.")
+    return print(f"Hermes is now {label(new)}, and {file} says so.")
 
 
 def _runs_anywhere(site: Site, python: str) -> bool:
     """Then the setting must stay, or the next `up` would ask that agent to go back."""
 
     try:
-        return any(
-            ssh.ask(site, host, "cat", "/var/lib/hermes/release.json")["python"] == python
-            for host in site.hosts("agents")
-        )
+        return any(ssh.ask(site, host, "cat", str(RELEASE))["python"] == python for host in site.hosts("agents"))
     except Problem:
         return True

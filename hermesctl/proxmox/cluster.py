@@ -1,7 +1,7 @@
 """What the cluster has: the site's guests, wherever they are, and all that making them will need."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,27 +36,26 @@ def site_tag(site_id: str) -> str:
 def guests(api: Api, site_id: str) -> dict[str, Found]:
     """By the site's tag and the host's name, never by Terraform's state."""
     found: dict[str, Found] = {}
-    for entry in api.get("/cluster/resources", type="vm"):
-        if entry["type"] == "lxc" and site_tag(site_id) in re.split("[;, ]", entry.get("tags", "")):
-            if twin := found.get(entry["name"]):
-                raise Problem(
-                    f"{twin.vm_id} and {entry['vmid']} are both {entry['name']} of this site, as after a clone or a "
-                    f"restore. Take the tag {site_tag(site_id)} off the one that isn't."
-                )
-            config = api.get(f"/nodes/{entry['node']}/lxc/{entry['vmid']}/config")
-            found[entry["name"]] = Found(entry["node"], entry["vmid"], entry["status"] == "running", config)
+    for name, guest in _containers(api, lambda tags: site_tag(site_id) in tags):
+        if (twin := found.setdefault(name, guest)) != guest:
+            raise Problem(
+                f"{twin.vm_id} and {guest.vm_id} are both {name} of this site, as after a clone or a "
+                f"restore. Take the tag {site_tag(site_id)} off the one that isn't."
+            )
     return found
 
 
 def addresses_of_other_sites(api: Api, site_id: str) -> dict[str, int]:
     """Their guests' ids, by address. One of them may be this site, from before it lost its own id."""
-    taken = {}
+    others = _containers(api, lambda tags: TAG in tags and site_tag(site_id) not in tags)
+    return {guest.option("net0", "ip"): guest.vm_id for _, guest in others}
+
+
+def _containers(api: Api, wanted: Callable[[list[str]], bool]) -> Iterator[tuple[str, Found]]:
     for entry in api.get("/cluster/resources", type="vm"):
-        tags = re.split("[;, ]", entry.get("tags", ""))
-        if entry["type"] == "lxc" and TAG in tags and site_tag(site_id) not in tags:
+        if entry["type"] == "lxc" and wanted(re.split("[;, ]", entry.get("tags", ""))):
             config = api.get(f"/nodes/{entry['node']}/lxc/{entry['vmid']}/config")
-            taken[Found(entry["node"], entry["vmid"], False, config).option("net0", "ip")] = entry["vmid"]
-    return taken
+            yield entry["name"], Found(entry["node"], entry["vmid"], entry["status"] == "running", config)
 
 
 def free_ids(api: Api, taken: set[int]) -> Iterator[int]:

@@ -26,7 +26,7 @@ USERS = {  # By role: its users, and its data.
 
 def retire(how: list[str]) -> list[str]:
     """Always stops and disables the units. `how` may add remove, data and purge. Returns the roles."""
-    ledgers = {file.stem: json.loads(file.read_bytes()) for file in (STATE / "managed").glob("*.json")}
+    ledgers = {file.stem: json.loads(file.read_bytes()) for file in (STATE / "managed").glob("[!.]*.json")}
     files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
     if units := [file.name for file in files if file.parent == UNITS and file.exists() and "@" not in file.name]:
         _run("systemctl", "disable", "--now", *units)

@@ -47,7 +47,6 @@ def ship(site: Site, host: str, order: Mapping[str, Any], lacks: list[str], pack
     weights = [(Source(**model["source"]), Survey.from_json(model["survey"])) for model in order["weights"]]
     weights = [(source, survey) for source, survey in weights if str(source.folder) in lacks]
     python = releases(order["programs"][0]["architecture"])["python"]
-    CACHE.mkdir(parents=True, exist_ok=True)
     with locked(CACHE / "lock"):
         kit = _kit(python.architecture)
         parcels = {name: file for release in (python, *programs) for name, file in _parcels(release)}

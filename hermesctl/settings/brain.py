@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,7 @@ class Brain:
                 **{field: model.fields[field] for field in ("kind", "slots")},
                 "folder": str(model.source.folder),
                 "gguf": None if model.survey.on_transformers else str(model.gguf),
-                "port": self.port_of(model.name),
+                "port": self.model_ports[model.name],
                 "context": model.context,
             }
             for model in self.served(host)
@@ -115,7 +116,9 @@ class Brain:
             }
         for model in self.served():
             host = f"http://{listens_on[model.host]}"
-            models[model.name] = model.for_router(f"{host}:{self.port_of(model.name)}/v1", model.name, str(model.gguf))
+            models[model.name] = model.for_router(
+                f"{host}:{self.model_ports[model.name]}/v1", model.name, str(model.gguf)
+            )
             models[model.name] |= {"key": "llama", "loader": f"{host}:{self.ports['loader']}", "memory": model.memory}
         return {
             "alias": ALIAS,
@@ -126,13 +129,14 @@ class Brain:
             "timeouts": self.chain.for_roles(),
         }
 
-    def port_of(self, wanted: str) -> int:
+    @cached_property
+    def model_ports(self) -> dict[str, int]:
         """By name, so that adding one model moves no other."""
         taken: dict[str, int] = {}
         for name in sorted(self.models):
             start = zlib.crc32(name.encode()) % len(MODEL_PORTS)
             taken[name] = next(p for p in (*MODEL_PORTS[start:], *MODEL_PORTS) if p not in taken.values())
-        return taken[wanted]
+        return taken
 
 
 def brain_of(settings: Mapping[str, Any], site: Path, hardware: Mapping[str, Hardware], mounts: bool = True) -> Brain:

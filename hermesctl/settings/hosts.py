@@ -75,7 +75,7 @@ def flows(inventory: Mapping[str, Sequence[str]], brain: Brain) -> list[Flow]:
     found = [Flow(client, server, brain.ports[what], what) for client, server, what in wanted]
     for model in brain.served():
         found.append(Flow(router, model.host, brain.ports["loader"], "loader"))
-        found.append(Flow(router, model.host, brain.port_of(model.name), model.name))
+        found.append(Flow(router, model.host, brain.model_ports[model.name], model.name))
     return [flow for flow in dict.fromkeys(found) if flow.client != flow.server]
 
 

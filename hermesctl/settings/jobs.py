@@ -64,7 +64,7 @@ def schedule(text: str, key: Key) -> str:
 
 def declared(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
     """By name, the arguments of Hermes's `create_job`. With no model, a job follows the alias."""
-    jobs = {}
+    jobs, timezone = {}, zone(values)
     for name, fields in values[KEY].items():
         if not re.fullmatch(r"\w([\w .-]{0,48}\w)?", name):
             raise Mistake((KEY, name), "can't be a job's name. Use up to 50 letters, digits, spaces and hyphens.")
@@ -79,7 +79,7 @@ def declared(values: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
             "enabled_toolsets": fields["toolsets"],
             "deliver": _destination(fields["deliver"], values, (KEY, name, "deliver")),
             "model": None,
-            "origin": {"declared": name, "timezone": zone(values)},
+            "origin": {"declared": name, "timezone": timezone},
         }
     return jobs
 

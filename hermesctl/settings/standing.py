@@ -27,7 +27,6 @@ class Agent:
         if self.values["hermes_agent_sessions_mb"] < 1:
             raise Mistake(("hermes_agent_sessions_mb",), "must be 1 or more. For no limit, give a large one.")
         egress.places(self.values)
-        jobs.zone(self.values)
         jobs.declared(self.values)
 
     @property

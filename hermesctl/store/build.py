@@ -13,7 +13,7 @@ from pathlib import Path
 from uv import find_uv_bin
 
 from hermes_sidecars.errors import Problem
-from hermes_sidecars.files import drafted
+from hermes_sidecars.files import drafted, locked
 from hermes_sidecars.programs import Word, attempt, run
 from hermesctl.paths import DOWNLOADS, SOURCES, USER_CACHE
 from hermesctl.progress import step
@@ -45,9 +45,10 @@ def ensure(release: Release, parcels: Path | None = None) -> Path:
 def for_operator(name: str) -> Path:
     """A conda release for the operator's own machine, which may have no store and no root."""
     release = releases()[name]
-    if not (folder := USER_CACHE / release.path.name).exists():
-        with step(f"Fetch {name}"), drafted(folder) as draft, conda_errors(release):
-            conda.install(release.pinned(), draft, folder, USER_CACHE / "downloads/conda")
+    with locked(USER_CACHE / f"{name}.lock"):
+        if not (folder := USER_CACHE / release.path.name).exists():
+            with step(f"Fetch {name}"), drafted(folder) as draft, conda_errors(release):
+                conda.install(release.pinned(), draft, folder, USER_CACHE / "downloads/conda")
     return folder
 
 
@@ -55,10 +56,16 @@ def uv(*arguments: Word, stdin: str = "") -> str:
     return run(find_uv_bin(), "--quiet", "--system-certs", "--no-python-downloads", *arguments, stdin=stdin)
 
 
+def lock(*arguments: Word, python: str = "3.13", stdin: str = "") -> str:
+    """Versions and hashes for every platform, with no address in them."""
+    options = ["--universal", "--generate-hashes", "--no-header", "--no-annotate", f"--python-version={python}"]
+    return uv("pip", "compile", *options, *arguments, stdin=stdin)
+
+
 def locate_sdist(requirement: str) -> tuple[str, str]:
     """A source archive's address and SHA256, on whichever index uv is set to use."""
-    lock = uv("pip", "compile", "-", "--no-cache", "--no-deps", "--format=pylock.toml", stdin=requirement)
-    sdist = tomllib.loads(lock)["packages"][0]["sdist"]
+    found = uv("pip", "compile", "-", "--no-cache", "--no-deps", "--format=pylock.toml", stdin=requirement)
+    sdist = tomllib.loads(found)["packages"][0]["sdist"]
     return sdist["url"], sdist["hashes"]["sha256"]
 
 

@@ -9,11 +9,6 @@ from hermesctl.store import build, conda
 from hermesctl.store.releases import Release, releases
 
 
-def _wheels(*arguments: str, python: str = "3.13", stdin: str = "") -> str:
-    options = ["--universal", "--generate-hashes", "--no-header", "--no-annotate", f"--python-version={python}"]
-    return build.uv("pip", "compile", *options, *arguments, stdin=stdin)
-
-
 def _resolve(release: Release) -> str:
     if release.sdist:
         return f"{release.sdist} {build.locate_sdist(release.sdist)[1]}\n"
@@ -23,16 +18,17 @@ def _resolve(release: Release) -> str:
     if release.pypi:
         with tempfile.NamedTemporaryFile("w", buffering=1) as excludes:
             print(*release.without, sep="\n", file=excludes)
-            return _wheels("-", f"--excludes={excludes.name}", stdin="\n".join(release.pypi))
+            return build.lock("-", f"--excludes={excludes.name}", stdin="\n".join(release.pypi))
     return conda.solve(release.conda, release.cuda)
 
 
 def main() -> None:
-    for name in sys.argv[1:] or ["seed", "controller", *(name for name in releases() if name != "keeper")]:
+    fetched = [name for name, r in releases().items() if r.conda or r.pypi or r.hub or r.sdist]
+    for name in sys.argv[1:] or ["seed", "controller", *fetched]:
         if name == "seed":
-            (PINS / "seed.txt").write_text(_wheels("-", python="3.10", stdin="uv\npy-rattler>=0.30,<0.31"))
+            (PINS / "seed.txt").write_text(build.lock("-", python="3.10", stdin="uv\npy-rattler>=0.30,<0.31"))
         elif name == "controller":
-            (PINS / "controller.txt").write_text(_wheels(str(SHARE / "pyproject.toml"), "--group=dev"))
+            (PINS / "controller.txt").write_text(build.lock(str(SHARE / "pyproject.toml"), "--group=dev"))
         else:
             releases()[name].pins.write_text(_resolve(releases()[name]))
 
