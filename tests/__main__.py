@@ -1,28 +1,56 @@
-"""`./run test [STAGE…]`: the static checks, the tests that need no guest, Molecule, then the other providers."""
+"""`./run test [STAGE…]`. The stages of a phase run side by side, and each that needs guests has its own."""
 
 import subprocess
 import sys
+import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-STAGES = {
-    "lint": [
-        "ruff check --quiet",
-        "ruff format --check --quiet",
-        "mypy",
-        "ansible-lint --offline -q",
-        "lint-imports --no-cache",
-    ],
-    "unit": ["pytest -q -n4 --ignore=tests/providers"],
-    "molecule": ["molecule test"],
-    "providers": ["pytest -q --durations=10 tests/providers"],
-}
+PYTEST = "pytest -q --durations=10 --tb=short -p no:cacheprovider"
+PHASES = [
+    {
+        "lint": [
+            "ruff check --quiet",
+            "ruff format --check --quiet",
+            "mypy",
+            "ansible-lint --offline -q",
+            "lint-imports --no-cache --no-logo",
+        ],
+        "unit": [f"{PYTEST} -n4 --dist=worksteal tests/unit"],
+    },
+    {
+        "molecule": ["molecule test"],
+        **{name: [f"{PYTEST} tests/{name}"] for name in ("scripted", "life", "day_two", "providers")},
+    },
+]
 
-for stage in sys.argv[1:] or STAGES:
-    if stage not in STAGES:
-        sys.exit(f"error: there is no stage {stage!r}. There are: {', '.join(STAGES)}")
-    for command in STAGES[stage]:
-        print(f"\n$ {command}", flush=True)
-        started = time.monotonic()
-        if subprocess.call(command.split(), stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT):
-            sys.exit(f"`{command}` failed")
-        print(f"({time.monotonic() - started:.0f} s)", flush=True)
+
+def passes(stage, commands):
+    """Its output is shown at its end, in one piece."""
+    started = time.monotonic()
+    with tempfile.TemporaryFile("w+") as log:
+        options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        passed = all(not subprocess.call(command.split(), **options) for command in commands)
+        log.seek(0)
+        print(
+            f"\n{log.read()}{stage} {'passed' if passed else 'FAILED'} in {time.monotonic() - started:.0f} s",
+            flush=True,
+        )
+    return passed
+
+
+def main():
+    stages, started = [stage for phase in PHASES for stage in phase], time.monotonic()
+    for unknown in set(sys.argv[1:]) - set(stages):
+        sys.exit(f"error: there is no stage {unknown!r}. There are: {', '.join(stages)}")
+    for phase in PHASES:
+        if chosen := {stage: commands for stage, commands in phase.items() if stage in (sys.argv[1:] or stages)}:
+            print(f"\nRunning {', '.join(chosen)} …", flush=True)
+            with ThreadPoolExecutor(len(chosen)) as pool:
+                results = dict(zip(chosen, pool.map(passes, chosen, chosen.values()), strict=True))
+            if failed := [stage for stage, passed in results.items() if not passed]:
+                sys.exit(f"\nFailed: {', '.join(failed)}")
+    print(f"\nAll passed in {(time.monotonic() - started) / 60:.1f} min.")
+
+
+main()

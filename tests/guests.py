@@ -11,9 +11,10 @@ import sys
 import threading
 from pathlib import Path
 
-from hermes_sidecars.files import drafted
+from hermes_sidecars.files import drafted, locked
 from hermes_sidecars.programs import run
 from hermesctl.local import image, machine, sites
+from hermesctl.local.lot import LOCK
 from hermesctl.paths import DOWNLOADS
 from hermesctl.store import build
 from tests.sites import ROOT, SUDO
@@ -49,9 +50,11 @@ class AsRoot:
 
     def claim(self):
         """Returns the first three numbers of the guests' addresses. This machine has .1."""
-        machine.prepare()
-        self.lot.claim({}, "tests")
-        self.lot.bridge.up()
+        with locked(LOCK):
+            machine.prepare()
+            image.ensure()
+            self.lot.claim({}, "tests")
+            self.lot.bridge.up()
         return str(self.lot.bridge.subnet[0]).removesuffix(".0")
 
     def start(self, name, address, keys, volume=None, ubuntu=False):

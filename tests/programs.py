@@ -1,4 +1,4 @@
-"""Programs that only tests need, from conda-forge. They are kept between runs."""
+"""Programs and a model that only tests need. They are kept between runs."""
 
 import json
 import os
@@ -8,21 +8,28 @@ from contextlib import contextmanager
 
 import gguf
 import jinja2
+from huggingface_hub import snapshot_download
 
-from hermes_sidecars.files import drafted
+from hermes_sidecars.files import drafted, locked
 from hermesctl.paths import USER_CACHE
 from hermesctl.store import conda
 from tests.sites import eventually, free_port
 
+PEERS = USER_CACHE / "peers"
 CALLS = """{{ if .ToolCalls }}{{ range .ToolCalls }}<tool_call>
 {"name": "{{ .Function.Name }}", "arguments": {{ .Function.Arguments }}}
 </tool_call>{{ end }}{{ end }}"""
 
 
+def small_model():
+    return snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", revision="12fd25f77366fa6b3b4b768ec3050bf629380bac")
+
+
 def program(name, version, command=None):
-    if not (prefix := USER_CACHE / "peers" / f"{name}-{version.split()[0]}").exists():
-        with drafted(prefix) as draft:
-            conda.install(conda.solve([f"{name} =={version}"]), draft, prefix, USER_CACHE / "peers/conda")
+    with locked(PEERS / "lock"):
+        if not (prefix := PEERS / f"{name}-{version.split()[0]}").exists():
+            with drafted(prefix) as draft:
+                conda.install(conda.solve([f"{name} =={version}"]), draft, prefix, PEERS / "conda")
     return prefix / "bin" / (command or name)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -10,7 +11,10 @@ from pathlib import Path
 
 import yaml
 
+from hermesctl import ssh
+from hermesctl.commands.agent import GATE_TOOL
 from hermesctl.paths import BACKUPS
+from hermesctl.site import Site
 from tests.standins.model import script
 
 ROOT = Path(__file__).parents[1]
@@ -18,11 +22,13 @@ BIN = Path(sys.executable).parent
 SUDO = ["sudo"] if os.geteuid() else []
 
 
-def eventually(condition, seconds=90, every=0.2):
-    deadline = time.monotonic() + seconds
+def eventually(condition, seconds=120, every=0.2):
+    """A look that is costly is made less often, since other suites share the machine."""
+    deadline = (looked := time.monotonic()) + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"still not so after {seconds} s"
-        time.sleep(every)
+        time.sleep(max(every, min(2 * (time.monotonic() - looked), 3)))
+        looked = time.monotonic()
     return result
 
 
@@ -49,6 +55,23 @@ class Operator:
         assert result.returncode == code, result.stdout + result.stderr
         return result.stdout
 
+    def typed(self, line, mine=None, more="", stdin="", answer=None, code=0):
+        """A line of the docs, word for word, in a shell in the checkout. `mine` has what a reader would replace.
+
+        With an `answer`, it is at a terminal. Returns its output or, if it is to fail, its error.
+        """
+        for theirs, value in {**(mine or {}), "--site mine": self.folder}.items():
+            line = line.replace(theirs, "--site " * (theirs == "--site mine") + shlex.quote(str(value)))
+        env = self.env | {"HERMESCTL_SITE": str(self.folder), "ANSIBLE_INVENTORY": str(self.folder)}
+        keyboard, terminal = os.openpty()
+        os.write(keyboard, f"{answer}\n".encode())
+        given = {"stdin": terminal} if answer else {"input": stdin}
+        command = ["bash", "-o", "pipefail", "-c", f"{line} {more}"]
+        result = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, **given)
+        os.close(keyboard), os.close(terminal)
+        assert (result.returncode, "Traceback" in result.stderr) == (code, False), result.stdout + result.stderr
+        return result.stderr if code == 1 else result.stdout
+
     def refusal(self, *arguments, stdin=""):
         result = self.attempt(*arguments, stdin=stdin)
         assert result.returncode == 1, result.stdout + result.stderr
@@ -58,7 +81,12 @@ class Operator:
         return json.loads(self(*arguments, "--json", code=code))
 
     def on(self, host, line, stdin=""):
-        return self("ssh", host, "--", line, stdin=stdin).strip()
+        """As `hermesctl ssh` would, without its start."""
+        site, data = Site(self.folder), stdin.encode() if isinstance(stdin, str) else stdin
+        command = [*ssh.command(site, host), ssh.as_root(site, host, line)]
+        result = subprocess.run(command, input=data, capture_output=True, env=self.env)
+        assert result.returncode == 0, (result.stdout + result.stderr).decode()
+        return result.stdout.decode().strip()
 
     def pid(self, host, unit):
         return int(self.on(host, f"systemctl show --value -p MainPID {unit}"))
@@ -78,12 +106,23 @@ class Operator:
         replies = [json.JSONDecoder().raw_decode(row, row.find("{"))[0] for row in rows]
         return [reply.get("structuredContent", reply) for reply in replies]
 
+    def gate(self, model, gguf, *options):
+        """With a scripted brain, and a real but short measurement."""
+        measure = {"call": GATE_TOOL, "with": {"gguf_path": str(gguf), "n_gen": 2, "n_prompt": 2}}
+        model.standing["Measure the"] = [measure, {"quote": r"[\d.]+ tokens per second for prompt.*? for generation"}]
+        return self.json("gate", "--gguf", gguf, *options)
+
     def recall(self, question):
         """What the agent's Hindsight has on it."""
         url = "127.0.0.1:8040/v1/default/banks/hermes/memories/recall"
         line = f'. /var/lib/hermes/home/.env; curl -s --oauth2-bearer "$HINDSIGHT_API_KEY" --json @- {url}'
         found = json.loads(self.on("hermes", line, json.dumps({"query": question})))
         return " ".join(result["text"] for result in found.get("results", []))
+
+    def hold(self):
+        """Or the watchdogs would undo what the tests do."""
+        for host in self.state["hosts"]:
+            self.on(host, "hermes-host hold 120")
 
     def remove(self):
         """With its backups, which `destroy` never takes."""

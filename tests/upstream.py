@@ -2,8 +2,9 @@
 
 import subprocess
 
-from hermesctl.paths import USER_CACHE
+from hermes_sidecars.files import locked
 from hermesctl.store import build
+from tests.programs import PEERS
 
 WRECKER = """
 def _wreck(self, *_, **__):
@@ -16,7 +17,8 @@ AIAgent.run_conversation = _wreck
 
 
 def repository(folder):
-    archive = build.download(*build.locate_sdist("hermes-agent==0.19.0"), USER_CACHE / "downloads")
+    with locked(PEERS / "lock"):
+        archive = build.download(*build.locate_sdist("hermes-agent==0.19.0"), PEERS)
     subprocess.run(["tar", "-xf", archive, "--strip=1", "--exclude=tests", "--no-same-owner"], cwd=folder, check=True)
 
     def commit(branch, file, text):

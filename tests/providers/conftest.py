@@ -5,12 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from hermesctl import play
-from hermesctl.local import provider
 from hermesctl.paths import USER_CACHE
-from hermesctl.site import Site
 from tests.guests import Guests
-from tests.sites import ROOT, Operator
+from tests.sites import ROOT
 
 
 @pytest.fixture(scope="session")
@@ -26,15 +23,6 @@ def documented_privileges():
 def guests():
     with Guests() as made:
         yield made
-
-
-@pytest.fixture(scope="session")
-def granite(tmp_path_factory):
-    """The starter model as a GGUF, out of this machine's own store."""
-    (site := Operator(tmp_path_factory.mktemp("starter")))("init")
-    plan = next(plan for plan in play.plans(Site(site.folder)) if plan.host == "gpu")
-    provider.as_root("stock", **plan.order)
-    return plan.brain.models["quick"].gguf
 
 
 @pytest.fixture(scope="session")

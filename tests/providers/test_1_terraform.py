@@ -38,7 +38,7 @@ def test_tflint_finds_nothing():
 @pytest.fixture
 def site(cluster, tmp_path):
     operator = Operator(tmp_path / "site", env=cluster.env)
-    operator("init", "--provider", "proxmox")
+    operator.typed("./run --site mine init --provider proxmox")
     assert "CHANGE-ME" in operator.refusal("check")
     vault, agent = (
         {"hosts": {name: {"host_address": f"192.0.2.{n}/24"}}} for n, name in enumerate(["vault", "hermes"], 10)

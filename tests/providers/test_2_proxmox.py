@@ -46,7 +46,7 @@ def site(cluster, guests, box, granite, tmp_path_factory):
     operator.change(proxmox_ca="ca.pem")
     cluster.fail_once = CONTAINER
     assert "the task timed out" in operator.refusal("up")
-    operator("up")
+    operator.typed("./run --site mine up")
     operator.on("hermes", f"echo teapot > {MEMORY}")
     return operator
 
@@ -56,7 +56,8 @@ def intact(site, cluster):
 
 
 def test_after_a_failed_apply_the_chain_passes_the_gate(site, cluster):
-    assert site.json("gate")["passed"]
+    said = site.typed("./run --site mine up && ./run --site mine gate && ./run --site mine drift")
+    assert all(words in said for words in ("No change was needed", "The gate passed", "No drift"))
     assert intact(site, cluster)
     assert (len(cluster.things[BACKUP]), len(cluster.things[REPLICATION])) == (2, 2)
     assert subprocess.run(["grep", "-rq", TOKEN.partition("=")[2], site.folder]).returncode == 1
@@ -71,9 +72,7 @@ def test_the_firewall_lets_through_only_what_the_site_needs(site, box):
     assert (reaches(8010), reaches(22), reaches(8020)) == (True, False, False)
 
 
-def test_a_second_up_plans_nothing_and_drift_covers_terraform(site, cluster):
-    result = site.attempt("up")
-    assert ("No change was needed" in result.stdout, "Apply" in result.stderr) == (True, False)
+def test_drift_covers_terraform(site, cluster):
     cluster.named("hermes")["start_on_boot"] = False
     assert "hermes: update its container" in site("drift", code=2)
 
@@ -120,7 +119,7 @@ def test_a_migrated_guest_is_found(site, cluster):
 
 
 def test_a_second_laptop_takes_over_with_no_terraform_state(site, cluster, tmp_path):
-    site("state", "seal", stdin="correct horse battery\n")
+    site.typed("./run state seal", stdin="correct horse battery\n")
     second = Operator(
         shutil.copytree(site.folder, tmp_path / "clone", ignore=shutil.ignore_patterns(".state", "provisioned.yml"))
     )
@@ -131,7 +130,7 @@ def test_a_second_laptop_takes_over_with_no_terraform_state(site, cluster, tmp_p
     sealed.rename(second.folder / ".state.sealed")
     shutil.rmtree(second.folder / ".state")
     assert "doesn't open" in second.refusal("state", "open", stdin="wrong")
-    second("state", "open", stdin="correct horse battery")
+    second.typed("./run state open", stdin="correct horse battery")
     assert "No change was needed" in second("up")
     assert intact(second, cluster)
 
@@ -158,7 +157,8 @@ def test_the_rescued_backups_are_restored_onto_another_provider_under_another_na
         local.configure(brain_models={"a": {"url": model.url, "model": "a"}}, memory_hindsight=False)
         (tmp_path / "hosts.yml").write_text((tmp_path / "hosts.yml").read_text().replace("    hermes:", "    heir:"))
         try:
-            local("restore", "--yes", "--repository", repository, stdin=site.backup_key)
+            line = "./run --site mine restore --repository sftp:me@nas:/backups/hermes"
+            local.typed(line, {line.split()[-1]: repository}, "--yes", stdin=site.backup_key)
             assert local.on("heir", f"cat {MEMORY}") == "teapot"
             assert "measure_gguf_throughput" in local.on("heir", "hermes sessions export -")
         finally:

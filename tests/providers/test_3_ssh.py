@@ -70,7 +70,7 @@ def site(guests, box, vault, granite, tmp_path_factory):
         "; echo 'me ALL=(ALL) NOPASSWD:ALL' > /etc/sudoers.d/me"
     )
     operator = Operator(tmp_path_factory.mktemp("site"), env=box.env | {"VAULT_TOKEN": vault.operator})
-    operator("init", "--provider", "ssh")
+    operator.typed("./run --site mine init --provider ssh")
     agents = {"deb": box.login | {"memory_hindsight": False}, "ubu": ubuntu.login | {"ansible_user": "me"}}
     groups = {"agents": {"hosts": agents}, "gpu_hosts": {"hosts": {"deb": None}}, "routers": {"hosts": {"ubu": None}}}
     (operator.folder / "hosts.yml").write_text(yaml.safe_dump(groups))

@@ -4,11 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-import testinfra
-from huggingface_hub import snapshot_download
 
 from hermesctl import play
 from hermesctl.site import Site
+from tests.programs import small_model
 from tests.sites import Operator
 
 SITE = Path(__file__).parents[1] / "site"
@@ -21,32 +20,6 @@ def site():
     return clean
 
 
-def host_fixture(name):
-    @pytest.fixture(scope="session", name=name)
-    def connect():
-        # The site's own configuration shares its connections.
-        return testinfra.get_host(f"ssh://{name}", ssh_config=str(SITE / ".state/ssh_config"), controlpersist=0)
-
-    return connect
-
-
-_vault, _gpu, _hermes = map(host_fixture, ["vault", "gpu", "hermes"])
-
-
-@pytest.fixture(scope="session")
-def router(site):
-    """Its address, and a client's token."""
-    return site.json("brain", "show")["url"], site("brain", "key", "tests").strip()
-
-
-@pytest.fixture(scope="session")
-def in_hermes(site):
-    """Run Python in Hermes's own environment, as the gateway's user."""
-    python = "$(grep -o '/opt/.*/python' /var/lib/hermes/release.json)"
-    environment = "HERMES_HOME=/var/lib/hermes/home HERMES_MANAGED=test"
-    return lambda code: site.on("hermes", f"cd /; runuser -u hermes -- env {environment} {python} -I -", code)
-
-
 @pytest.fixture(scope="module")
 def plan(site):
     """The GPU host's, under the settings as they stand."""
@@ -57,6 +30,6 @@ def plan(site):
 def shelf(tmp_path_factory):
     """A user's own folder of models, inside a private one, with a corpus."""
     folder = tmp_path_factory.mktemp("private") / "shelf"
-    shutil.copytree(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct"), folder / "SmolLM2-135M-Instruct")
+    shutil.copytree(small_model(), folder / "SmolLM2-135M-Instruct")
     (folder / "corpus.txt").write_text(pydoc_data.topics.topics["types"][:6000])
     return folder

@@ -10,9 +10,10 @@ GATEWAY = "hermes-gateway.service"
 
 
 def test_the_gate_passes(site):
-    report = site.json("gate")
-    assert report["passed"]
-    assert report["reliability"]["format_error_rate"] == 0
+    assert "No change was needed" in site.typed("./run up")
+    assert site.typed("./run gate").endswith("The gate passed: the answer has the measured figures.\n")
+    trace = site.typed("./run ssh hermes -- hermes sessions export - | .venv/bin/fieldkit-mcp trace -")
+    assert (json.loads(trace)["tool_calls"] > 0, json.loads(trace)["format_error_rate"]) == (True, 0)
 
 
 def test_hermes_loads_the_configuration_that_we_mean(in_hermes):

@@ -46,10 +46,11 @@ def test_the_real_timer_flips_between_real_models(site, gpu, router):
 
 def test_a_manual_choice_survives_a_converge(site, router):
     chosen = other(site)
-    site("brain", "use", chosen)
+    site.typed("./run brain use quick", {"quick": chosen})
     site.configure(brain_swap="always")
     site("up")
-    assert (serving(router), site.json("brain", "show")["mode"]) == (chosen, "manual")
+    assert serving(router) == chosen
+    assert f"ai-default is {chosen}, by your choice" in site.typed("./run brain show")
     assert "large, quick" in site.refusal("brain", "use", "huge")
 
 
@@ -80,7 +81,7 @@ def test_llama_cpp_stops_generating_when_the_client_leaves(site, gpu, router):
 
 
 def test_pause_frees_the_memory_and_survives_a_converge(site, gpu, router):
-    site("brain", "pause")
+    site.typed("./run brain pause")
     site.configure()
     site("up")
     assert gpu.run("pgrep llama-server").rc == 1
@@ -90,7 +91,7 @@ def test_pause_frees_the_memory_and_survives_a_converge(site, gpu, router):
 
 
 def test_a_revoked_key_stops_working(site, router):
-    token = site("brain", "key", "laptop").strip()
+    token = site.typed("./run brain key laptop").strip()
     assert (post(f"{router[0]}/models", None, token)[0], site("brain", "key", "laptop").strip()) == (200, token)
     site("brain", "key", "laptop", "--revoke")
     assert post(f"{router[0]}/models", None, token)[0] == 401

@@ -32,9 +32,7 @@ def notes(site, shelf, tmp_path_factory):
         (folder / name).write_text(text)
     site.configure(fieldkit_notes=str(folder), brain_model_folders=[str(shelf)])
     site("up")
-    yield folder
-    site.configure()
-    site("up")
+    return folder
 
 
 @pytest.fixture(scope="module")
@@ -61,8 +59,8 @@ def gguf(plan):
 
 
 def benchmarks():
-    """How many run, in a guest or here."""
-    return int(subprocess.run(["pgrep", "-cx", "llama-bench"], capture_output=True).stdout)
+    """How many of ours run, in a guest or here."""
+    return int(subprocess.run(["pgrep", "-cf", "^[^ ]*llama-bench .* -p 8 "], capture_output=True).stdout)
 
 
 @pytest.fixture(params=["stdio", "http"])

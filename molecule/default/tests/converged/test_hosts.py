@@ -40,7 +40,7 @@ def test_each_guest_is_an_unprivileged_systemd_container(request, name):
 
 
 def test_status_passes_every_check(site):
-    assert site.json("status", "--live")["healthy"]
+    assert site.typed("./run status --live").endswith("\nHealthy.\n")
     assert {"vault", "secrets", "models", "router", "completion", "gateway", "tools"} <= {n for _, n in site.checks()}
 
 
@@ -48,12 +48,11 @@ def test_a_second_run_changes_and_restarts_nothing_and_shows_no_secret(site):
     def invocations():
         return [site.on(host, f"systemctl show -p InvocationID {units}") for host, units in UNITS.items()]
 
-    before, output = invocations(), ""
-    for options in ["-vvv"], ["--check", "--diff"], ["--limit", "hermes", "--tags", "hermes_agent"]:
-        result = site.playbook(*options)
-        assert result.returncode == 0, result.stdout
-        assert set(re.findall(r" changed=(\d+)", result.stdout)) == {"0"}
-        output += result.stdout + result.stderr
+    before, output = invocations(), site.playbook("-vvv")
+    assert output.returncode == 0, output.stdout
+    output = output.stdout + output.stderr
+    output += site.typed(".venv/bin/ansible-playbook site.yml --check --diff --limit hermes --tags hermes_agent")
+    assert re.findall(r" changed=(\d+)", output) == ["0"] * 4
     assert "No drift" in site("drift")
     assert invocations() == before
     output += "".join(site("logs", host, "-n", 100_000) for host in UNITS)

@@ -23,7 +23,7 @@ def slack(site):
         assert "xoxb-" in site.refusal("secret", "set", "SLACK_BOT_TOKEN", stdin=TOKENS["SLACK_APP_TOKEN"])
         for name, value in {"API_SERVER_KEY": API_KEY, **TOKENS}.items():
             site.on("vault", f"vault kv put hermes/agents/hermes/{name} value=-", value)
-        site("secret", "set", "SLACK_BOT_TOKEN", stdin=TOKENS["SLACK_BOT_TOKEN"] + "\r\n")
+        site.typed("./run secret set SLACK_BOT_TOKEN", stdin=TOKENS["SLACK_BOT_TOKEN"] + "\r\n")
         eventually(lambda: server.sockets and site.healthy())
         yield server
         site.configure()

@@ -35,6 +35,9 @@ def test_init_on_a_model_server_has_no_gpu_host(tmp_path):
     site = Operator(tmp_path)
     with ScriptedModel("nomic-embed-text", "qwen3") as server:
         site("init", "--model-url", server.root)
+        line, named = "./run --site mine init --model-url http://box:11434 --model qwen3:32b", Operator(tmp_path / "c")
+        named.typed(line, {"http://box:11434": server.root})
+    assert "model: qwen3:32b" in (named.folder / "group_vars/all.yml").read_text()
     assert "hosts vault, hermes;" in site("check")
     assert "model: qwen3" in (tmp_path / "group_vars/all.yml").read_text()
     assert "--model" in Operator(tmp_path / "b").refusal("init", "--model-url", server.root)

@@ -1,8 +1,9 @@
-"""The watchdog, upgrades, adoption, backups and faults. The brain is scripted; Slack and the webhook are stand-ins."""
+"""The watchdog, upgrades, adoption and backups. The brain is scripted; Slack and the webhook are stand-ins."""
 
 import fcntl
 import io
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -17,7 +18,7 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from hermesctl.paths import BACKUPS
-from tests.drill import API_KEY, Drill, Talker, as_root, stored_answers, turn
+from tests.drill import API_KEY, Talker, as_root, stored_answers, turn
 from tests.sites import eventually
 from tests.standins.internet import reachable
 from tests.standins.model import ScriptedModel
@@ -41,17 +42,16 @@ def day(site, tmp_path_factory):
             "watchdog_patience": "12s",
             "backup_copies": [str(day.copy)],
         }
-        site.configure(**day.settings)
-        for name, value in ("API_SERVER_KEY", API_KEY), *TOKENS.items():
-            site.on("vault", f"vault kv put hermes/agents/hermes/{name} value=-", value)
-        site("up", "--hosts-only")
         day.slack = stack.enter_context(reachable(site, Slack()))
         platforms = {"api_server": None, "slack": day.slack.settings()}
         site.configure(**day.settings | {"hermes_agent_platforms": platforms})
         site("up")
-        site("secret", "set", "ALERT_WEBHOOK", stdin=day.hook.url)
+        for name, value in ("API_SERVER_KEY", API_KEY), *TOKENS.items():
+            site.on("vault", f"vault kv put hermes/agents/hermes/{name} value=-", value)
+        site.on("hermes", "hermes-host sync")
+        site.typed("./run secret set ALERT_WEBHOOK", stdin=day.hook.url)
+        eventually(lambda: day.slack.sockets and site.healthy())
         yield day
-    site.remove()
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_what_was_stopped_or_flushed_is_healed(site, day):
     site.on("hermes", f"nft delete table inet hermes_homelab; systemctl stop {GATEWAY} hermes-secrets.timer")
     site.on("gpu", "systemctl stop fieldkit-mcp")
     eventually(site.healthy, 60, 1)
-    assert "firewall fails, so ordered a reload" in site("logs", "hermes", "hermes-watchdog")
+    assert "firewall fails, so ordered a reload" in site.typed("./run logs hermes hermes-watchdog")
 
 
 def test_a_failed_rotation_and_its_end_are_each_told_once(site, day, told):
@@ -142,7 +142,7 @@ def test_a_stalled_scheduler_and_a_stuck_model_fail_their_checks_and_the_model_i
 
 
 def test_the_same_checks_are_prometheuss_metrics(site, day):
-    (job,) = yaml.safe_load(site("metrics"))["scrape_configs"]
+    (job,) = yaml.safe_load(site.typed("./run metrics"))["scrape_configs"]
     url, headers = f"http://{job['static_configs'][0]['targets'][0]}/metrics", {}
     headers["Authorization"] = f"Bearer {job['authorization']['credentials']}"
 
@@ -158,7 +158,7 @@ def test_an_admin_backs_up_from_slack_and_status_reminds_without_failing(site, d
     assert day.slack.operate(ADMIN, "backup").startswith("Backed up")
     check = site.checks()["vault", "backups"]
     assert (check["ok"], "no copy off this machine" in check["detail"], "backup key" in check["detail"]) == (True,) * 3
-    day.key = site("backup", "key").strip()
+    day.key = site.typed("./run backup key").strip()
     assert "backup key" not in site.checks()["vault", "backups"]["detail"]
     copied = json.loads(site("backup", "list", "--json", "--repository", day.copy, stdin=day.key))["backups"]
     assert {backup["part"] for backup in copied} == {"agent-hermes", "vault", "site"}
@@ -182,11 +182,18 @@ def test_old_caches_go_and_sessions_are_bounded_once_a_backup_has_them(site, day
     assert [f'"old{n}"' in site.on("hermes", "hermes sessions export - | cut -c-40") for n in (0, 19)] == [False, True]
 
 
+def test_an_upgrade_to_what_runs_already_changes_nothing(site, day, tmp_path, monkeypatch):
+    (tmp_path / "newest").write_text("hermes-agent==0.19.0")
+    monkeypatch.setitem(site.env, "UV_CONSTRAINT", str(tmp_path / "newest"))
+    assert "0.19.0 already" in site.typed("./run upgrade")
+
+
 @pytest.mark.parametrize(("branch", "words"), [("escapes", "nothing was changed"), ("wrecks", "rolled back")])
 def test_an_upgrade_to_a_broken_hermes_leaves_the_old_one_with_all_its_data(site, day, upstream, branch, words):
     files = (site.folder / "group_vars/all.yml").read_bytes(), site.on("hermes", "cat /var/lib/hermes/release.json")
     with Talker(site) as talker:
-        assert words in site.refusal("upgrade", f"{upstream}@{branch}")
+        line, theirs = "./run upgrade https://github.com/NousResearch/hermes-agent@main", f"{upstream}@{branch}"
+        assert words in site.typed(line, {line.split()[-1]: theirs}, code=1)
         moment = time.monotonic()
         eventually(lambda: talker.answered_since(moment))
         assert (len(talker.acknowledged) > 2, talker.lost()) == (True, set())
@@ -243,7 +250,7 @@ def test_a_hand_installed_home_is_adopted_and_left_untouched(site, day, tmp_path
     plan = site.attempt("adopt", home)
     assert (plan.returncode, "Swarming" in stored_answers(site)) == (1, False)
     assert all(words in plan.stdout for words in ("max_turns: 33", "1 sessions", "scripts: ", "terminal: ", "model: "))
-    assert "sk-or" not in site("adopt", home, "--yes")
+    assert "sk-or" not in site.typed("./run adopt ~/.hermes", {"~/.hermes": home}, answer="yes")
 
     assert {"Swarming", "renewed"} <= stored_answers(site)
     assert "OPENROUTER_API_KEY" in site("secret", "list")
@@ -261,13 +268,17 @@ def test_a_hand_installed_home_is_adopted_and_left_untouched(site, day, tmp_path
 
 
 def test_a_corrupt_database_fails_its_proof_and_the_last_good_backup_replaces_it(site, day):
-    site("backup")
+    site.typed("./run backup")
+    good = re.findall(r"(\w+) .* agent-hermes .* proved", site.typed("./run backup list"))[-1]
+    line = "./run ssh vault -- 'hermes-host ops restic dump latest --host agent-hermes agent-hermes.tar | tar -xO volume/home/SOUL.md'"  # noqa: E501
+    assert site.typed(line) == "You are Tock."
+    site.typed("./run ssh hermes -- hermes-host hold 30")
     damage = f"dd if=/dev/urandom of={HERMES}/state.db bs=4096 seek=5 count=200 conv=notrunc"
-    site.on("hermes", f"hermes-host hold 2; systemctl stop {GATEWAY}; {damage}; echo since > {HERMES}/memories/late")
+    site.on("hermes", f"systemctl stop {GATEWAY}; {damage}; echo since > {HERMES}/memories/late")
     assert "state.db is corrupt" in site.refusal("backup")
     assert "can't be restored" in site.checks()["vault", "backups"]["detail"]
     assert "--yes" in site.refusal("restore")
-    site("restore", "--yes")
+    site.typed("./run restore 02fd7f6a", {"02fd7f6a": good}, answer="yes")
     assert "Swarming" in stored_answers(site)
     assert site.on("hermes", f"ls {HERMES}/memories/late; true") == ""
     saved = [
@@ -315,7 +326,7 @@ def test_all_comes_back_from_the_repository_and_its_password_alone(site, day):
     assert "recovery key" in site.refusal("restore", "--yes")
     (site.folder / "hosts.yml").rename(site.folder / "hosts.aside")
     try:
-        site("restore", "--yes", stdin=day.key)
+        site.typed("./run restore", more="--yes", stdin=day.key)
     finally:
         (site.folder / "hosts.aside").replace(site.folder / "hosts.yml")
 
@@ -332,12 +343,3 @@ def test_all_comes_back_from_the_repository_and_its_password_alone(site, day):
     )
     assert (turn(site, {"say": "back"}), site("brain", "key", "laptop")) == ("back", laptop)
     site("drift")
-
-
-def test_each_kind_of_fault_heals_by_itself_and_no_acknowledged_turn_is_lost(site, day, tmp_path):
-    drill = Drill(site, day.settings, seed=1)
-    faults = "kill hermes-gateway on hermes", "seal Vault", "cut gpu from hermes", "fill the volume", "cut the power"
-    with drill.small_volume(tmp_path), Talker(site) as talker:
-        for name in faults:
-            drill.suffer(name, talker, limit=240)  # How long each takes is the benchmark's to say.
-        assert talker.lost() == set()

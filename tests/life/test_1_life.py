@@ -1,4 +1,4 @@
-"""Stopping, destroying and interrupting, and a second site installed from a package."""
+"""Stopping, faults, destroying and interrupting, and a second site installed from a package."""
 
 import os
 import shutil
@@ -9,6 +9,7 @@ import time
 
 import pytest
 
+from tests.drill import API_KEY, Drill, Talker
 from tests.sites import BIN, ROOT, SUDO, Operator, eventually
 from tests.standins.model import ScriptedModel
 
@@ -27,8 +28,13 @@ def traces(site):
 @pytest.fixture(scope="module")
 def model(site):
     with ScriptedModel("a") as backend:
-        site.configure(brain_models={"a": {"url": backend.url, "model": "a"}})
+        backend.settings = {
+            "brain_models": {"a": {"url": backend.url, "model": "a"}},
+            "hermes_agent_platforms": {"api_server": None},
+        }
+        site.configure(**backend.settings)
         site("up")
+        site("secret", "set", "API_SERVER_KEY", stdin=API_KEY)
         site("ask", "FACT: The teapot is made of cast iron.")
         eventually(lambda: "cast iron" in site.recall("What is the teapot made of?"))
         site("secret", "set", "KEPT", stdin="value")
@@ -39,18 +45,29 @@ def kept(site):
     return "teapot" in site.on("hermes", "hermes sessions export -") and "KEPT" in site("secret", "list")
 
 
-def test_down_then_up_keeps_the_sessions(site, model):
-    site("down")
-    assert traces(site) == []
-    assert not site.json("status", code=1)["healthy"]
-    site("up")
-    assert kept(site)
-
-
 def test_a_copy_of_a_site_cannot_take_its_guests(site, model, tmp_path):
     shutil.copytree(site.folder, tmp_path / "copy")
     assert "is a copy" in Operator(tmp_path / "copy").refusal("destroy", "--yes", "--data")
     site("status")
+
+
+class TestOnASmallVolume:
+    @pytest.fixture(scope="class")
+    def drill(self, site, model, tmp_path_factory):
+        site("down")
+        assert (traces(site), site.json("status", code=1)["healthy"]) == ([], False)
+        with (drill := Drill(site, model.settings, seed=1)).small_volume(tmp_path_factory.mktemp("loop")):
+            yield drill
+
+    def test_down_then_up_keeps_the_sessions(self, site, drill):
+        assert kept(site)
+
+    def test_each_kind_of_fault_heals_by_itself_and_no_acknowledged_turn_is_lost(self, site, drill):
+        faults = "kill hermes-gateway on hermes", "seal Vault", "cut gpu from hermes", "fill the volume"
+        with Talker(site, 4) as talker:
+            for name in *faults, "cut the power":
+                drill.suffer(name, talker, limit=300)  # How long each takes is the benchmark's to say.
+            assert talker.lost() == set()
 
 
 def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_the_next(site, model):
@@ -68,7 +85,7 @@ def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_
     assert "cast iron" in model.asked("Describe our teapot")[0].body["messages"][-1]["content"]
 
 
-def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path):
+def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, granite, tmp_path):
     """On the machine's own Python, where it is new enough: that brings the oldest Ansible that we support."""
     new_enough = not subprocess.call(["/usr/bin/python3", "-c", "import tomllib"])
     output(BIN / "uv", "build", "--wheel", "--no-build-isolation", "--python", sys.executable, "-o", tmp_path, ROOT)
@@ -80,10 +97,11 @@ def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, tmp_path
         operators[-1].env = {**site.env, "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
     wheel, git = operators
     try:
-        for operator in git, wheel:
-            operator("init")
-            operator("up")
-        assert wheel.json("gate")["passed"]
+        git("init")
+        git.configure(brain_models=model.settings["brain_models"], memory_hindsight=False)
+        git("check")
+        wheel("up")
+        assert wheel.gate(model, granite)["passed"]
         assert wheel.state["hosts"]["gpu"]["address"] != site.state["hosts"]["gpu"]["address"]
         neighbour = f"</dev/tcp/{site.state['hosts']['gpu']['address']}/22"
         assert wheel.attempt("ssh", "hermes", "--", f"timeout 1 bash -c '{neighbour}'").returncode == 124

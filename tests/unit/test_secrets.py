@@ -44,3 +44,16 @@ def test_a_diff_hides_known_and_pasted_secrets(tmp_path, monkeypatch):
     delivered.LAST_GOOD.write_text(json.dumps({"a": "s3cret-value"}))
     text = "url: http://x/s3cret-value\n  api_key: sk-pasted\n  api_key: ${ROUTER_TOKEN}\n  max_tokens: 9\n"
     assert delivered.mask(text) == text.replace("s3cret-value", delivered.MASK).replace("sk-pasted", delivered.MASK)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "kept"),
+    [
+        ("A_TOKEN", " abc \n\n", "abc"),
+        ("GITHUB_PAT", "abc\xa0", "abc"),
+        ("A_PASSWORD", " abc", " abc"),
+        ("A_KEY", "a\nb\n", "a\nb\n"),
+    ],
+)
+def test_a_pasted_token_loses_its_stray_spaces_and_nothing_else_does(name, value, kept):
+    assert dotenv.trimmed(name, value) == kept

@@ -65,11 +65,16 @@ def world(site, tmp_path_factory):
             splunk_user="agent",
             splunk_ca=str(ca),
         )
-        secrets = {"GITHUB_APP_KEY": github.APP_KEY, "GITHUB_PAT": github.PAT, **slack.TOKENS}
-        for name, value in (secrets | {"CODEX_AUTH_JSON": json.dumps({"OPENAI_API_KEY": world.openai.KEY})}).items():
+        (key := ca.with_name("app.pem")).write_text(github.APP_KEY)
+        site.typed("./run secret set GITHUB_APP_KEY < app.private-key.pem", {"app.private-key.pem": key})
+        site.typed("./run secret set GITHUB_PAT", stdin=github.PAT)
+        site.typed("./run secret set SPLUNK_ADMIN_PASSWORD", stdin=services.ADMIN_PASSWORD)
+        for name, value in (
+            slack.TOKENS | {"CODEX_AUTH_JSON": json.dumps({"OPENAI_API_KEY": world.openai.KEY})}
+        ).items():
             site.on("vault", f"vault kv put hermes/agents/hermes/{name} value=-", value)
-        site("secret", "set", "SPLUNK_ADMIN_PASSWORD", stdin=services.ADMIN_PASSWORD)
         site("up")
+        site.hold()
         eventually(
             lambda: site.on("hermes", "hermes-host sync; grep -c SPLUNK /var/lib/hermes/home/.env; true").endswith("1")
         )

@@ -1,13 +1,12 @@
+import ast
 import json
 import re
-import shlex
 import subprocess
 
 import jsonschema
 import pytest
 import yaml
 
-from hermesctl import cli
 from hermesctl.settings import reference, schema
 from tests.sites import ROOT
 
@@ -28,14 +27,15 @@ def manual():
     return "\n".join(page.read_text() for page in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")])
 
 
-def test_every_command_in_the_docs_is_one_that_hermesctl_takes_and_that_a_test_runs():
-    tests = "".join(file.read_text() for folder in ("tests", "molecule") for file in (ROOT / folder).rglob("*.py"))
-    lines = re.findall(r"(?m)(?:^    |&& |; )\./run ((?!test|bench|pin)[^#|<>&\n']+(?:'[^']*')?)", manual())
-    assert len(lines) > 40
-    for line in lines:
-        module, _, name = cli.parser().parse_args(shlex.split(line)).handler.partition(".")
-        words = f'"{name.rstrip("_")}"'
-        assert re.search(rf'(\(|"{module.rstrip("s")}", |command, ){words}', tests), line
+def test_every_command_in_the_docs_is_typed_by_a_test_word_for_word():
+    """All but those of other programs, which aren't here, and the tests' own."""
+    files = [file for folder in ("tests", "molecule") for file in (ROOT / folder).rglob("test_*.py")]
+    files += [ROOT / "tests/fixtures.py", *ROOT.glob("tests/*/conftest.py")]
+    texts = (file.read_text() for file in files)
+    nodes = (node for text in texts if ".typed(" in text for node in ast.walk(ast.parse(text)))
+    typed = {node.value for node in nodes if isinstance(node, ast.Constant)}
+    lines = re.findall(r"(?m)^    ((?:\./run (?!test|bench|pin)|\.venv/).*?)(?: +# .*)?$", manual())
+    assert (len(lines) > 40, set(lines) - typed) == (True, set())
 
 
 @pytest.mark.parametrize("block", sorted(set(re.findall(r"(?s)```yaml\n(.*?)```", manual()))))

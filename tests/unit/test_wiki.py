@@ -81,7 +81,7 @@ def test_each_fault_is_one_finding(tmp_path, files, kind, path):
 
 def test_lint_needs_no_site_and_outlasts_pages_that_cannot_be_read(tmp_path):
     wiki, operator = write(tmp_path / "my wiki", CLEAN), Operator(tmp_path / "no site")
-    assert "2 pages, and no findings" in operator("wiki", "lint", wiki)
+    assert "2 pages, and no findings" in operator.typed("./run wiki lint ~/vault", {"~/vault": wiki})
     os.mkfifo(wiki / "entities/pipe.md")
     (wiki / "entities/link.md").symlink_to("/etc/passwd")
     write(wiki, {"entities/huge.md": "x" * (5 << 20), "entities/\udcff.md": b"\xff"})

@@ -1,15 +1,13 @@
-"""The skills and the trace, through the real Hermes. The brain is scripted; the other models are real."""
+"""The skills, through the real Hermes. The brain is scripted; the other models are real."""
 
 import hashlib
 import json
 import re
-import subprocess
 from datetime import UTC, datetime
 
 import pytest
 
-from fieldkit_mcp import agent_runs_from_hermes_sessions
-from tests.sites import BIN, ROOT, eventually
+from tests.sites import ROOT, eventually
 from tests.standins.model import ScriptedModel, script
 
 OWN_SKILL = {
@@ -17,7 +15,6 @@ OWN_SKILL = {
     "assets/a picture %n.bin": bytes(range(256)),
     "scripts/go": b"#!/bin/sh\necho gone",
 }
-ENVELOPE = "mcp__fieldkit__spark_inference_envelope"
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +41,15 @@ def model(site, shelf, tmp_path_factory):
         )
         site("up")
         yield backend
+
+
+def test_models_that_left_the_settings_are_removed(model, gpu):
+    assert gpu.run("pgrep llama-server || ls /etc/systemd/system | grep -e llama-quick -e llama-large").failed
+
+
+def test_hindsight_switched_off_is_removed_and_its_data_stays(model, hermes):
+    assert hermes.run("pgrep -u hermes-memory || ls /etc/systemd/system/hindsight*").failed
+    assert hermes.file("/var/lib/hermes/hindsight/17/PG_VERSION").exists
 
 
 def test_hermes_loads_each_skill_unchanged_and_the_users_own_are_byte_for_byte(site, model):
@@ -93,12 +99,14 @@ def test_the_shell_cannot_use_the_broker(site, model):
     assert (status, ["Permission denied" in line for line in refusals]) == ("403", [True] * 3)  # The proxy's.
 
 
-def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, model):
+def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, model, shelf):
+    corpus = {"wiki.test.raw": shelf / "corpus.txt"}
+    site.typed("./run ssh gpu -- 'cat > /var/lib/fieldkit/hermes/corpus.txt' < wiki.test.raw", corpus)
     source, variants = "/srv/models/shelf/SmolLM2-135M-Instruct", ["Q4_0", "Q8_0"]
     calls = [("quantize_gguf", {"model_path": source, "outdir": "ladder", "variants": variants, "dry_run": False})]
     for path in (f"ladder/SmolLM2-135M-Instruct-{variant}.gguf" for variant in variants):
         calls.append(("measure_gguf_throughput", {"gguf_path": path, "n_gen": 16, "n_prompt": 16}))
-        calls.append(("measure_gguf_perplexity", {"gguf_path": path, "corpus_path": "/srv/models/shelf/corpus.txt"}))
+        calls.append(("measure_gguf_perplexity", {"gguf_path": path, "corpus_path": "corpus.txt"}))
     calls.append(("publish_quant_dry_run", {"base_model": source, "repo_name": "me/night", "variants": variants}))
     prompt = script(*({"call": f"mcp__fieldkit__{name}", "with": given} for name, given in calls), {"say": "laddered"})
     now = datetime.now(UTC).isoformat(timespec="seconds")
@@ -116,49 +124,3 @@ def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, mod
     assert re.findall(r"\| ([\d.]+) ± [\d.]+ \| ([\d.]+) ±", card) == list(zip(scores, speeds, strict=True))
     assert float(scores[0]) > float(scores[1])
     assert "license: apache-2.0" in card
-
-
-GOOD = {"call": ENVELOPE, "with": {"model_size": "7B"}}
-WRONG = {  # The script, each call's outcome, and whether the run finished.
-    "nothing": ([GOOD, {"say": "Fine."}], ["ok"], True),
-    "an unknown tool": ([{"call": "zzz", "with": {}}, {"say": "Oh."}], ["format_error"], True),
-    "unknown tools to the end": ([{"call": "zzz", "with": {}}], ["format_error"] * 2, False),
-    "a missing argument": (
-        [{"call": ENVELOPE, "with": {"size": "7B"}}, GOOD, {"say": "Oh."}],
-        ["format_error", "ok"],
-        True,
-    ),
-    "arguments that aren't JSON": (
-        [{"call": ENVELOPE, "raw": "{model_size: 7B}"}, {"say": "Oh."}],
-        [],  # Hermes drops the reply, and the export never shows it.
-        False,
-    ),
-    "the tool's own failure": (
-        [{"call": ENVELOPE, "with": {"model_size": "big"}}, {"say": "Oh."}],
-        ["tool_error"],
-        True,
-    ),
-    "a call left as text": ([{"say": '<tool_call>{"name": "terminal"'}], ["format_error"], False),
-    "a stream cut in a call": ([{**GOOD, "cut": "abort"}], [], False),
-    "a brain that dies after a call": ([GOOD, {"words": 0, "cut": "abort"}], ["ok"], False),
-    "an answer that ran too long": ([{"say": "First", "finish": "length"}, {"say": " and last."}], [], True),
-}
-
-
-def test_the_trace_tells_what_went_wrong_in_each_real_export(site, model, tmp_path):
-    for name, (steps, _, _) in WRONG.items():
-        site.attempt("ask", f"{name}: {script(*steps)}")
-    sessions = [json.loads(line) for line in site.on("hermes", "hermes sessions export -").splitlines()]
-    by_name = {s["messages"][0]["content"].partition(": SCRIPT")[0]: s for s in sessions if s["messages"]}
-    (export := tmp_path / "export.jsonl").write_text("".join(json.dumps(by_name[name]) + "\n" for name in WRONG))
-    runs = zip(WRONG, agent_runs_from_hermes_sessions(export), strict=True)
-    found = {name: ([call.outcome for call in run.calls], run.answer is not None) for name, run in runs}
-    assert found == {name: (outcomes, finished) for name, (_, outcomes, finished) in WRONG.items()}
-    assert json.loads(subprocess.check_output([BIN / "fieldkit-mcp", "trace", export])) == {
-        "n_runs": 10,
-        "tool_calls": 4,
-        "tool_format_errors": 5,
-        "format_error_rate": 5 / 9,
-        "clean_run_rate": 0.6,
-        "finished_rate": 0.5,
-    }

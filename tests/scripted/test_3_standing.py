@@ -56,9 +56,10 @@ def model(site, slack):
             "fabric_blocked_toolsets": ["terminal"],
         }
         site.configure(**backend.settings)
-        for name, value in TOKENS.items():
-            site("secret", "set", name, stdin=value)
+        site.typed("./run secret set SLACK_BOT_TOKEN", stdin=TOKENS["SLACK_BOT_TOKEN"])
+        site.typed("./run secret set SLACK_APP_TOKEN", stdin=TOKENS["SLACK_APP_TOKEN"])
         site("up")
+        site.hold()
         yield backend
 
 
@@ -70,7 +71,7 @@ def jobs(site):
 
 def test_a_kanban_task_is_done_by_a_profile_with_the_gateways_locks(site, model, hermes):
     site.results(model, ("kanban_create", {"title": "Fire the pots", "assignee": "potter"}))
-    site.on("hermes", "hermes kanban create 'For whoever'")
+    site.typed('./run ssh hermes -- hermes kanban create "Compare the two papers in the inbox"')
     eventually(
         lambda: [t["status"] for t in json.loads(site.on("hermes", "hermes kanban list --json"))] == ["done"] * 2
     )
@@ -95,7 +96,7 @@ def test_a_fact_of_one_session_is_recalled_in_the_next(site, model):
 
 def test_the_wiki_is_kept_linted_and_mirrored(site, model, slack):
     site.on("hermes", f"runuser -u hermes-shell -- sh -c 'cat > {WIKI}/inbox/kiln.pdf'", pdf("Kilns get hot"))
-    assert site.json("wiki", "lint")["findings"] == []
+    assert "no findings" in site.typed("./run wiki lint")
     tampering = f"cd {WIKI}; echo x >> raw/papers/kiln.md; echo x > log.md; mv raw r; mv log.md l; rm -f log.md; ls"
     stored, private, _, _, tampered = site.results(
         model,
@@ -132,8 +133,11 @@ def test_fabric_runs_ordered_turns_and_returns_its_traces(site, model):
     envelope = {"call": "mcp__fieldkit__spark_inference_envelope", "with": {"model_size": "70B"}}
     blocked = {"call": "terminal", "with": {"command": "touch ran"}}
     write = {"call": "write_file", "with": {"path": "note.txt", "content": "from the first"}}
-    turns = script(envelope, write, {"say": "woven first"}), script(blocked, {"say": "woven second"})
-    report = site.json("ask", "--fabric", *turns)
+    model.standing |= {
+        "Would a 70B": [envelope, write, {"say": "woven first"}],
+        "And at": [blocked, {"say": "woven second"}],
+    }
+    report = json.loads(site.typed('./run ask --fabric "Would a 70B model fit?" "And at Q4?"', more="--json"))
     assert [turn["answer"] for turn in report["turns"]] == ["woven first", "woven second"]
     last = model.asked("woven second")[-1].body
     assert (last["temperature"], "You are woven." in last["messages"][0]["content"]) == (0.4, True)

@@ -22,9 +22,8 @@ def notes(site):
 
 
 @pytest.fixture(scope="module")
-def model(site, notes, router):
+def model(site, notes):
     with ScriptedModel("a", "b", kind="ollama", key="sk-scripted") as backend:
-        notes.brain = f"{router[0]}/chat/completions", router[1]
         backend.settings = {
             "brain_models": {name: {"url": backend.url, "model": name, "api_key": "BOX_KEY"} for name in "ab"},
             "brain_timeout": f"{TIMEOUT}s",
@@ -35,8 +34,11 @@ def model(site, notes, router):
             },
         }
         site.configure(**backend.settings)
+        assert "secret set BOX_KEY" in site.refusal("up")
         site("secret", "set", "BOX_KEY", stdin="sk-scripted\n")
         site("up")
+        site.hold()
+        notes.brain = f"{site.json('brain', 'show')['url']}/chat/completions", site("brain", "key", "notes").strip()
         yield backend
 
 
@@ -53,15 +55,6 @@ def cron_output(site, job):
     return site.on("hermes", f"cat /var/lib/hermes/home/cron/output/{job}/* 2>/dev/null | tail -3")
 
 
-def test_models_that_left_the_settings_are_removed(model, gpu):
-    assert gpu.run("pgrep llama-server || ls /etc/systemd/system/llama-*").failed
-
-
-def test_hindsight_switched_off_is_removed_and_its_data_stays(model, hermes):
-    assert hermes.run("pgrep -u hermes-memory || ls /etc/systemd/system/hindsight*").failed
-    assert hermes.file("/var/lib/hermes/hindsight/17/PG_VERSION").exists
-
-
 def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site, model):
     command = "id -un; cat /var/lib/hermes/home/.env; env | grep -c _TOKEN"
     turn = site.json("ask", script({"call": "terminal", "with": {"command": command}}, {"say": "shell done"}))
@@ -70,8 +63,8 @@ def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site,
     assert (user, "Permission denied" in refusal, tokens) == ("hermes-shell", True, "0")
 
 
-def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_comes(site, model, gpu):
-    gguf = gpu.check_output("ls /var/lib/hermes-homelab/models/granite*q8_0*/model.gguf").split()[0]
+def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_comes(site, model, granite):
+    gguf = str(granite)
     measure = {"call": "mcp__fieldkit__measure_gguf_throughput", "with": {"gguf_path": gguf, "n_gen": 2, "n_prompt": 2}}
     model.standing = {
         "Measure the": [measure, {"quote": r"[\d.]+ tokens per second for prompt"}],
@@ -81,6 +74,19 @@ def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_com
     model.standing["What was"] = [{"quote": r"[\d.]+ tokens per second for generation"}]
     report = site.json("gate", "--gguf", gguf)
     assert (report["question"].endswith("generation speed?"), report["reliability"]["tool_calls"]) == (True, 1)
+
+
+def test_commands_keep_their_input_and_their_state_and_one_that_times_out_dies_whole(site, model, hermes):
+    text = "é 'x' \\ $HOME\n" * 2000
+    _, _, late, read = site.results(
+        model,
+        ("write_file", {"path": "sub/long.txt", "content": text}),
+        ("terminal", {"command": "export KEPT=yes; cd sub"}),
+        ("terminal", {"command": "sleep 777 | sleep 778", "timeout": 1}),
+        ("terminal", {"command": "echo $KEPT; wc -c < long.txt; cat; exit 3"}),
+    )
+    assert (late["exit_code"], hermes.run("pgrep -f 'slee[p] 77'").rc) == (124, 1)
+    assert (read["output"].split(), read["exit_code"]) == (["yes", str(len(text.encode()))], 3)
 
 
 def test_a_turn_looks_up_no_name_and_reaches_no_other_host(site, model, hermes):
@@ -202,8 +208,7 @@ def test_a_changed_secret_reaches_the_gateway_by_itself_and_cuts_no_turn(site, m
     job = cron_job(site, prompt, datetime.now(UTC).isoformat(timespec="seconds"))
     hermes.check_output("systemctl restart hermes-gateway")  # Its scheduler ticks as it starts.
     eventually(lambda: model.asked("not cut"), 90)
-    site.on("vault", "vault kv put hermes/agents/hermes/NOTES_TOKEN value=-", "second")
-    hermes.check_output("systemctl start hermes-secrets.service")  # As its timer would, within 30 s.
+    site.typed("./run secret set NOTES_TOKEN", stdin="second\n")
     assert len(model.asked("not cut")) == 1
     eventually(lambda: "Bearer second" in notes.authorizations, 90)
     assert "not cut" in cron_output(site, job).partition("## Response")[2]

@@ -231,7 +231,7 @@ def test_the_shells_edits_reach_the_agents_own_skills_and_not_the_sites(site, wo
 
 
 def test_egress_tells_what_was_refused_and_the_line_that_would_allow_it(site, attacker):
-    report = site("egress")
+    report = site.typed("./run egress")
     assert re.search(r"shell +allowed.test:80 +egress_shell\n", report)
     assert all(f'egress_shell: ["{place}"]' in report for place in ("other.test:80", "10.99.0.7:7001"))
 
