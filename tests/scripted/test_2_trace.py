@@ -3,9 +3,11 @@
 import json
 import subprocess
 
+import pytest
+
 from fieldkit_mcp import agent_runs_from_hermes_sessions
 from tests.sites import BIN
-from tests.standins.model import script
+from tests.standins.model import ScriptedModel, script
 
 ENVELOPE = "mcp__fieldkit__spark_inference_envelope"
 GOOD = {"call": ENVELOPE, "with": {"model_size": "7B"}}
@@ -33,6 +35,16 @@ WRONG = {  # The script, each call's outcome, and whether the run finished.
     "a brain that dies after a call": ([GOOD, {"words": 0, "cut": "abort"}], ["ok"], False),
     "an answer that ran too long": ([{"say": "First", "finish": "length"}, {"say": " and last."}], [], True),
 }
+
+
+@pytest.fixture(scope="module")
+def model(site):
+    with ScriptedModel("a") as backend:
+        site.configure(
+            brain_models={"a": {"url": backend.url, "model": "a"}}, brain_timeout="20s", memory_hindsight=False
+        )
+        site("up")
+        yield backend
 
 
 def test_the_trace_tells_what_went_wrong_in_each_real_export(site, model, tmp_path):
