@@ -60,6 +60,8 @@ def _read(export: Path) -> Iterator[AgentRun]:
         try:
             while line := lines.readline(MAX_SESSION_CHARACTERS):
                 number += 1
+                if len(line) == MAX_SESSION_CHARACTERS:
+                    raise Refusal(f"{export}:{number}: this session is over {len(line) >> 20} MiB. Leave it out.")
                 yield from agent_runs_from_hermes_sessions([json.loads(line, strict=False)] if line.strip() else [])
         except UnicodeDecodeError:
             raise Refusal(f"{export} is not UTF-8 text. Export it again, or save it as UTF-8.") from None

@@ -40,8 +40,8 @@ def chat(text, **fields):
 class Router:
     """Configured from a site's settings, as the play would."""
 
-    def __init__(self, folder, keys=None, python=sys.executable, **settings):
-        self.folder, self.python, self.process = Path(folder), python, None
+    def __init__(self, folder, keys=None, python=sys.executable, cap=(), **settings):
+        self.folder, self.python, self.cap, self.process = Path(folder), python, cap, None
         self.listener = socket.create_server(("127.0.0.1", 0), backlog=1024)
         self.root = f"http://127.0.0.1:{self.listener.getsockname()[1]}"
         self.url = f"{self.root}/v1"
@@ -57,7 +57,7 @@ class Router:
         (self.folder / "config").write_text(json.dumps({**config, "url": self.url, "agents": ["hermes"]}))
 
     def start(self):
-        command = ["bash", "-c", f'exec "$@" 3<&{self.listener.fileno()}', "-", self.python]
+        command = ["bash", "-c", f'exec "$@" 3<&{self.listener.fileno()}', "-", *self.cap, self.python]
         arguments = ["-m", "hermes_sidecars.router", self.folder / "config"]
         self.process = subprocess.Popen([*command, *arguments], pass_fds=[self.listener.fileno()])
         self.tell("sync")

@@ -20,6 +20,7 @@ from tests.standins.model import script
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 SUDO = ["sudo"] if os.geteuid() else []
+CAPPED = ["prlimit", f"--data={1 << 30}", "--cpu=15"]
 
 
 def eventually(condition, seconds=120, every=0.2):

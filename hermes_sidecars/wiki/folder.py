@@ -48,4 +48,4 @@ def read_text(root: Path, name: str) -> str:
         text = "\0"
     if "\0" in text:
         raise Unreadable("is not UTF-8 text. Save it as UTF-8")
-    return text if "\n" in text else text.replace("\r", "\n")
+    return text

@@ -89,7 +89,8 @@ class _Lint:
 
     def text(self, name: str) -> str | None:
         try:
-            return folder.read_text(self.root, name)
+            text = folder.read_text(self.root, name)
+            return text if "\n" in text else text.replace("\r", "\n")
         except folder.Unreadable as why:
             self.find("unreadable", name, str(why))
             return None

@@ -15,7 +15,7 @@ _LITTER = {".git", "__pycache__", ".DS_Store"}
 
 def skills_of(texts: list[str], site: Path, unused: Collection[str] = ()) -> dict[str, dict[str, str]]:
     """By skill, each file's name within it and its path here. One of the site's replaces ours of the same name."""
-    ours = {folder.name: folder for folder in sorted((SHARE / "files/skills").iterdir()) if folder.name not in unused}
+    files = {ours.name: _files(ours) for ours in sorted((SHARE / "files/skills").iterdir()) if ours.name not in unused}
     theirs: dict[str, Path] = {}
     for index, text in enumerate(texts):
         path = (site / Path(text).expanduser()).resolve()
@@ -23,10 +23,11 @@ def skills_of(texts: list[str], site: Path, unused: Collection[str] = ()) -> dic
         if not folders:
             raise Mistake((KEY, index), f"is {show(text)}, but neither {path} nor a folder in it has a SKILL.md.")
         for folder in folders:
+            files[folder.name] = _files(folder)  # First, since it limits what is read.
             _check(folder, (KEY, index))
             if theirs.setdefault(folder.name, folder) != folder:
                 raise Mistake((KEY, index), f"has a second skill named {folder.name}, beside {theirs[folder.name]}.")
-    return {name: _files(folder) for name, folder in (ours | theirs).items()}
+    return files
 
 
 def _check(folder: Path, key: Key) -> None:

@@ -23,5 +23,8 @@
   hosts: gpu_hosts
   gather_facts: false
   tasks:
+    - name: Leave half a ledger, as a run that died would
+      ansible.builtin.copy: {dest: /var/lib/hermes-homelab/managed/.draft.brain.json, content: "{", mode: "0600"}
+
     - name: Stop a unit
       ansible.builtin.systemd_service: {name: fieldkit-mcp.service, state: stopped}

@@ -10,9 +10,10 @@ from hermes_sidecars.backups import archive, shelf
 from hermes_sidecars.backups.repository import Snapshot
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.vault import delivered
-from hermesctl import backups
+from hermesctl import backups, play
 from hermesctl.commands.backups import _renamed
 from hermesctl.settings import ops
+from hermesctl.site import Site
 from hermesctl.store import build, hermes
 
 
@@ -94,7 +95,9 @@ def test_proxmoxs_firewall_learns_where_a_copy_goes(text, place):
 )
 def test_a_wrong_setting_is_refused_and_no_password_repeated(site, settings, words):
     site.configure(**settings)
-    said = site.refusal("check")
+    with pytest.raises(Problem) as refusal:
+        play.plans(Site(site.folder))
+    said = str(refusal.value)
     assert ("all.yml:" in said, words in said, "hunter2" in said) == (True, True, False)
 
 

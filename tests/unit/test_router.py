@@ -12,7 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.routers import TOKENS, Router, chat, post, stream, stream_across_flips
-from tests.sites import eventually
+from tests.sites import CAPPED, eventually
 from tests.standins.model import ScriptedModel, script
 
 
@@ -42,7 +42,7 @@ def streamed(router, body):
 def shared(tmp_path_factory):
     with ScriptedModel("a", "e") as backend:
         models = {"a": {"url": backend.url, "model": "a"}, "e": {"url": backend.url, "model": "e", "kind": "embedding"}}
-        with Router(tmp_path_factory.mktemp("router"), brain_models=models) as router:
+        with Router(tmp_path_factory.mktemp("router"), cap=CAPPED, brain_models=models) as router:
             yield router, backend
 
 
@@ -89,6 +89,29 @@ def test_an_oversized_request_is_refused_before_its_body_is_sent(shared):
         headers = f"Host: x\r\nAuthorization: Bearer {TOKENS['laptop']}\r\nContent-Length: {1 << 30}\r\n"
         connection.sendall(f"POST /v1/chat/completions HTTP/1.1\r\n{headers}\r\n".encode())
         assert b" 413 " in connection.recv(4096)
+
+
+def test_a_request_that_hides_its_size_is_refused_at_the_limit(shared):
+    headers, chunks = {"Authorization": f"Bearer {TOKENS['laptop']}"}, [b" " * (1 << 20)] * 33
+    with pytest.raises(urllib.error.HTTPError, match="413"):
+        urllib.request.urlopen(urllib.request.Request(f"{shared[0].url}/chat/completions", chunks, headers))
+
+
+def test_a_client_in_a_loop_is_held_to_its_share_and_the_others_are_served(shared):
+    router, _ = shared
+
+    async def flood():
+        async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+            slow = {"json": chat(script({"silence": 60})), "headers": {"Authorization": "Bearer operator-token"}}
+            asked = [asyncio.ensure_future(session.post(f"{router.url}/chat/completions", **slow)) for _ in range(257)]
+            done, waiting = await asyncio.wait(asked, return_when=asyncio.FIRST_COMPLETED)
+            other, _ = await asyncio.to_thread(router.ask, chat("hi"))
+            for request in waiting:
+                request.cancel()
+            return [request.result().status for request in done], other
+
+    assert asyncio.run(flood()) == ([429], 200)
+    eventually(lambda: router.ask(chat("hi"), client="hermes.operator")[0] == 200, 5, 0.02)
 
 
 @pytest.mark.parametrize("cut", ["close", "done", "abort"])

@@ -119,3 +119,16 @@ def test_cures_back_off_and_wait_for_a_play(tmp_path, secrets, monkeypatch):
     for now in range(300):
         patient.treat(now, now)
     assert tried == [0, 15, 45, 105, 225]
+
+
+@pytest.mark.parametrize(("mended", "attempts"), [("disk", 0), ("router", 5)])
+def test_only_room_on_the_disk_ends_another_checks_back_off(tmp_path, monkeypatch, mended, attempts):
+    declared = [Check("role", name, "probe", {}) for name in (mended, "gateway")]
+    monkeypatch.setattr(watchdog, "CONFIG", tmp_path / "watch.json")
+    monkeypatch.setattr(watchdog.checks, "declared", lambda: declared)
+    monkeypatch.setattr(watchdog.Patient, "examine", lambda _: None)
+    watchdog.CONFIG.write_text('{"site": "s", "patience": 1}')
+    (dog := watchdog.Watchdog()).make_round()
+    dog.failing, dog.patients["gateway"].attempts = {mended}, 5
+    dog.make_round()
+    assert dog.patients["gateway"].attempts == attempts
