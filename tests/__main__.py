@@ -1,10 +1,14 @@
-"""`./run test [STAGE…]`. The stages of a phase run side by side, and each that needs guests has its own."""
+"""`./run test [STAGE…]`. A phase's stages run side by side, the longest first, each with its own guests."""
 
+import os
+import shlex
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+
+from hermesctl.paths import USER_CACHE
 
 PYTEST = "pytest -q --durations=10 --tb=short -p no:cacheprovider"
 PHASES = [
@@ -12,7 +16,7 @@ PHASES = [
         "lint": [
             "ruff check --quiet",
             "ruff format --check --quiet",
-            "mypy",
+            f"mypy --cache-dir={shlex.quote(str(USER_CACHE / 'mypy'))}",
             "ansible-lint --offline -q",
             "lint-imports --no-cache --no-logo",
         ],
@@ -20,7 +24,7 @@ PHASES = [
     },
     {
         "molecule": ["molecule test"],
-        **{name: [f"{PYTEST} tests/{name}"] for name in ("scripted", "life", "day_two", "providers")},
+        **{name: [f"{PYTEST} tests/{name}"] for name in ("providers", "scripted", "day_two", "life")},
     },
 ]
 
@@ -30,7 +34,7 @@ def passes(stage, commands):
     started = time.monotonic()
     with tempfile.TemporaryFile("w+") as log:
         options = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-        passed = all(not subprocess.call(command.split(), **options) for command in commands)
+        passed = all(not subprocess.call(shlex.split(command), **options) for command in commands)
         log.seek(0)
         print(
             f"\n{log.read()}{stage} {'passed' if passed else 'FAILED'} in {time.monotonic() - started:.0f} s",
@@ -46,7 +50,7 @@ def main():
     for phase in PHASES:
         if chosen := {stage: commands for stage, commands in phase.items() if stage in (sys.argv[1:] or stages)}:
             print(f"\nRunning {', '.join(chosen)} …", flush=True)
-            with ThreadPoolExecutor(len(chosen)) as pool:
+            with ThreadPoolExecutor(os.cpu_count() + 1) as pool:
                 results = dict(zip(chosen, pool.map(passes, chosen, chosen.values()), strict=True))
             if failed := [stage for stage, passed in results.items() if not passed]:
                 sys.exit(f"\nFailed: {', '.join(failed)}")

@@ -6,7 +6,7 @@ import testinfra
 from hermesctl import play
 from hermesctl.local import provider
 from hermesctl.site import Site
-from tests.sites import Operator
+from tests.sites import USE_ONE_CORE, Operator
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +17,7 @@ def site(tmp_path_factory):
     operator.configure(brain_models={"a": {"url": "http://127.0.0.1:9", "model": "a"}})
     try:
         operator.typed("./run up --hosts-only")
+        operator.on("gpu", USE_ONE_CORE)
         yield operator
     finally:
         operator.remove()

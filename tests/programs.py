@@ -52,7 +52,8 @@ class Ollama:
         reader = gguf.GGUFReader(shutil.copy(granite, self.home / "model.gguf"), "r+")
         reader.fields["granite.context_length"].parts[-1][0] = 65536  # It never loads more than the file claims.
         reader.data.flush()
-        (self.home / "Modelfile").write_text(f'FROM ./model.gguf\nTEMPLATE """{_go_template(reader)}"""\n')
+        recipe = f'FROM ./model.gguf\nPARAMETER num_thread 1\nTEMPLATE """{_go_template(reader)}"""\n'
+        (self.home / "Modelfile").write_text(recipe)
         subprocess.run([self.program, "create", name], cwd=self.home, env=self.env, check=True, capture_output=True)
 
 

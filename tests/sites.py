@@ -20,6 +20,12 @@ from tests.standins.model import script
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 SUDO = ["sudo"] if os.geteuid() else []
+# llama.cpp's threads wait for each other, so beside other suites two are much slower than one.
+ONE_CORE = {"OMP_THREAD_LIMIT": "1", "OMP_NUM_THREADS": "1"}
+USE_ONE_CORE = (
+    f"echo DefaultEnvironment={' '.join(map('='.join, ONE_CORE.items()))} >> /etc/systemd/system.conf"
+    "; systemctl daemon-reload"
+)
 CAPPED = ["prlimit", f"--data={1 << 30}", "--cpu=15"]
 
 

@@ -57,7 +57,7 @@ def await_idle() -> None:
 
 def client_timeout() -> float:
     """Read from the running process. Its configuration may only shorten this, or `check` refuses it."""
-    if not (pid := systemd.show(UNIT).pid):
+    if not (pid := state().get("pid")):
         raise Problem("the gateway isn't running")
     environment = dict(entry.partition("=")[::2] for entry in Path(f"/proc/{pid}/environ").read_text().split("\0"))
     return float(environment["HERMES_STREAM_READ_TIMEOUT"])

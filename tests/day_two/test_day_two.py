@@ -42,6 +42,8 @@ def day(site, tmp_path_factory):
             "watchdog_patience": "12s",
             "backup_copies": [str(day.copy)],
         }
+        site.configure(**day.settings)
+        site("up", "--hosts-only")  # The copy's folder restarts a guest, which would end the way to the stand-in.
         day.slack = stack.enter_context(reachable(site, Slack()))
         platforms = {"api_server": None, "slack": day.slack.settings()}
         site.configure(**day.settings | {"hermes_agent_platforms": platforms})
@@ -93,7 +95,7 @@ def test_a_failed_rotation_and_its_end_are_each_told_once(site, day, told):
     site.attempt("brain", "auto")
     assert "should be a" in told(1)[0]["checks"]["gpu/router"]
     day.model.models = "a", "b"
-    site("brain", "auto")
+    assert "(auto)" in day.slack.operate(ADMIN, "brain auto")
     assert [alert["status"] for alert in told(2)] == ["firing", "resolved"]
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from hermesctl.paths import USER_CACHE
 from tests.guests import Guests
-from tests.sites import ROOT
+from tests.sites import ROOT, USE_ONE_CORE
 
 
 @pytest.fixture(scope="session")
@@ -57,4 +57,5 @@ def box(guests, tmp_path_factory):
     # Nothing may be downloaded on a host. This rule of the owner's sees to it, and must outlast us.
     chain = f"type filter hook output priority 0; ip daddr != {{ 127.0.0.0/8, {guests.network}.0/24 }} reject;"
     host.run(f"useradd -u 2001 someone; nft 'table inet owners {{ chain out {{ {chain} }}; }}'")
+    host.run(USE_ONE_CORE)
     return host

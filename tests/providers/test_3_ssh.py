@@ -102,9 +102,10 @@ def site(guests, box, vault, granite, tmp_path_factory):
         yield operator
 
 
-@pytest.mark.parametrize("agent", ["deb", "ubu"])
-def test_each_agent_passes_the_gate(site, agent):
-    assert site.json("gate", "--host", agent, "--gguf", "/srv/models/ggufs/granite.gguf")["passed"]
+def test_one_agent_passes_the_gate_and_the_other_uses_fieldkit_too(site):
+    assert site.json("gate", "--host", "ubu", "--gguf", "/srv/models/ggufs/granite.gguf")["passed"]
+    turn = site.json("ask", "--host", "deb", "what's the inference envelope for a 70B at fp8?")
+    assert {"name": "mcp__fieldkit__spark_inference_envelope", "outcome": "ok"} in turn["tool_calls"]
 
 
 def test_no_agent_can_read_anothers_secrets_or_files(site, box):

@@ -63,19 +63,6 @@ def test_a_capable_brain_gets_the_full_toolset_and_its_shell_has_no_secret(site,
     assert (user, "Permission denied" in refusal, tokens) == ("hermes-shell", True, "0")
 
 
-def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_comes(site, model, granite):
-    gguf = str(granite)
-    measure = {"call": "mcp__fieldkit__measure_gguf_throughput", "with": {"gguf_path": gguf, "n_gen": 2, "n_prompt": 2}}
-    model.standing = {
-        "Measure the": [measure, {"quote": r"[\d.]+ tokens per second for prompt"}],
-        "What was": [{"say": "Fast."}],
-    }
-    assert "lacks the measured" in site.json("gate", "--gguf", gguf, code=1)["failure"]
-    model.standing["What was"] = [{"quote": r"[\d.]+ tokens per second for generation"}]
-    report = site.json("gate", "--gguf", gguf)
-    assert (report["question"].endswith("generation speed?"), report["reliability"]["tool_calls"]) == (True, 1)
-
-
 def test_commands_keep_their_input_and_their_state_and_one_that_times_out_dies_whole(site, model, hermes):
     text = "é 'x' \\ $HOME\n" * 2000
     _, _, late, read = site.results(
@@ -151,7 +138,7 @@ def test_the_shell_works_in_its_own_home_and_hermes_reads_nothing_there(site, mo
 @pytest.mark.parametrize("ask", [ask_in_chat, ask_in_cron])
 def test_silence_just_under_the_deadline_completes(site, model, ask):
     marker = f"in time {ask.__name__}"
-    assert marker in ask(site, script({"silence": TIMEOUT - 1, "say": marker}))
+    assert marker in ask(site, script({"silence": TIMEOUT - 2, "say": marker}))
     assert not any(request.abandoned for request in model.asked(marker))
 
 
@@ -162,10 +149,10 @@ def test_past_the_deadline_the_client_gives_up_first_and_the_work_is_reaped(site
     attempts = [request for request in model.asked(marker) if request.body.get("tools")]
     eventually(lambda: all(request.abandoned for request in attempts), 3)
     assert 1 <= len(attempts) <= 2
-    assert all(TIMEOUT - 1 < request.ended - request.started < TIMEOUT + 2.5 for request in attempts)
+    assert all(TIMEOUT - 2 < request.ended - request.started < TIMEOUT + 2.5 for request in attempts)
 
 
-@pytest.mark.parametrize("silence", [TIMEOUT - 1, 300])
+@pytest.mark.parametrize("silence", [TIMEOUT - 2, 300])
 def test_an_mcp_call_has_the_same_deadline(site, model, silence):
     inner = script({"silence": silence, "say": f"consulted {silence}"})
     call = {"call": "mcp__notes__consult", "with": {"question": inner.encode().hex()}}

@@ -1,4 +1,4 @@
-"""The trace, of sessions in which the real Hermes met a brain that went wrong."""
+"""The trace and the gate, on sessions in which the real Hermes met a brain that went wrong."""
 
 import json
 import subprocess
@@ -64,3 +64,16 @@ def test_the_trace_tells_what_went_wrong_in_each_real_export(site, model, tmp_pa
         "clean_run_rate": 0.6,
         "finished_rate": 0.5,
     }
+
+
+def test_the_gate_asks_once_more_for_a_figure_left_out_and_fails_if_it_never_comes(site, model, granite):
+    gguf = str(granite)
+    measure = {"call": "mcp__fieldkit__measure_gguf_throughput", "with": {"gguf_path": gguf, "n_gen": 2, "n_prompt": 2}}
+    model.standing = {
+        "Measure the": [measure, {"quote": r"[\d.]+ tokens per second for prompt"}],
+        "What was": [{"say": "Fast."}],
+    }
+    assert "lacks the measured" in site.json("gate", "--gguf", gguf, code=1)["failure"]
+    model.standing["What was"] = [{"quote": r"[\d.]+ tokens per second for generation"}]
+    report = site.json("gate", "--gguf", gguf)
+    assert (report["question"].endswith("generation speed?"), report["reliability"]["tool_calls"]) == (True, 1)

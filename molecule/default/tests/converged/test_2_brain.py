@@ -1,4 +1,4 @@
-"""The router, with two real models on llama.cpp."""
+"""The router, with two real models on llama.cpp. No turn comes before these, or each flip would read its prompt."""
 
 import subprocess
 from datetime import UTC, datetime, timedelta
@@ -31,7 +31,7 @@ def test_status_reads_the_chain_back_from_the_running_services(site):
 
 def test_the_real_timer_flips_between_real_models(site, gpu, router):
     now, first, second = datetime.now(UTC), site.json("brain", "show")["model"], other(site)
-    times = (f"{now + timedelta(seconds=offset):%H:%M:%S}" for offset in (-60, 30))
+    times = (f"{now + timedelta(seconds=offset):%H:%M:%S}" for offset in (-60, 50))
     site.configure(
         brain_rotation=[{"at": at, "model": model} for at, model in zip(times, (first, second), strict=True)]
     )
@@ -88,6 +88,7 @@ def test_pause_frees_the_memory_and_survives_a_converge(site, gpu, router):
     assert not serving(router)
     site("brain", "auto")
     assert serving(router)
+    site("brain", "use", "quick")  # So that what follows takes as long at any time of day.
 
 
 def test_a_revoked_key_stops_working(site, router):

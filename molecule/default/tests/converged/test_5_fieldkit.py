@@ -12,7 +12,7 @@ import pytest
 
 from tests.clients import over_http, over_stdio
 from tests.routers import chat, post
-from tests.sites import SUDO, eventually
+from tests.sites import ONE_CORE, SUDO, eventually
 
 NOTES = {
     "home/nas.md": "# The NAS\n\nIt is backed up every Sunday at three.\n\n## Disks\n\nFour, in one pool.",
@@ -50,7 +50,7 @@ def on_stdio(site, notes, shelf, router, plan, tmp_path_factory):
     options = ["--root", shelf, "--root", "/var/lib/hermes-homelab/models", "--notes", notes]
     options += ["--brain", router[0], "--key-file", root / "key"]
     path = f"{root}:{plan.programs['llama'].path}/bin:{os.environ['PATH']}"
-    return lambda *more: over_stdio(root, *options, *more, PATH=path)
+    return lambda *more: over_stdio(root, *options, *more, PATH=path, **ONE_CORE)
 
 
 @pytest.fixture(scope="module")

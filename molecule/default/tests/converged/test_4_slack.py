@@ -85,7 +85,6 @@ def test_an_admin_sees_and_mends_a_stopped_brain(site, slack):
     status = slack.operate(ADMIN, "status")
     assert ("Not healthy" in status, "FAIL  model: ai-default is no model" in status) == (True, True)
     assert "ai-default is quick (manual)" in slack.operate(ADMIN, "brain use quick")
-    assert "(auto)" in slack.operate(ADMIN, "brain auto")
     assert slack.operate(ADMIN, "status").startswith("Healthy.")
 
 
