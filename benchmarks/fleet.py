@@ -16,7 +16,7 @@ def agents(rig: Rig) -> Iterator[Row]:
         names = ["hermes", *(f"hermes{number}" for number in range(2, count + 1))]
         file.write_text(yaml.safe_dump(yaml.safe_load(original) | {"agents": {"hosts": dict.fromkeys(names)}}))
         site("up")
-        times.append(medians(site.playbook, lambda: site("up"), rounds=5))
+        times.append(medians(site.playbook, lambda: site("up"), rounds=3))
     for name, one, many in zip(("ansible-playbook", "up"), *times, strict=True):
         yield Row(f"no change, {name}: {AGENTS} agents / 1", many, one, "s", 4)
     file.write_text(original)

@@ -15,6 +15,6 @@ def split(text: str) -> tuple[dict[str, Any], str]:
         # libyaml is ten times as fast, but recurses in C, which only a short block makes safe.
         loader = yaml.CBaseLoader if len(block[1]) < 4096 else yaml.BaseLoader
         with suppress(yaml.YAMLError, RecursionError):
-            if isinstance(fields := yaml.load(block[1], loader), dict):
+            if isinstance(fields := yaml.load(block[1].replace("\N{NO-BREAK SPACE}", " "), loader), dict):
                 return {key.lower(): value for key, value in fields.items()}, text[block.end() :]
     return {}, text

@@ -7,6 +7,7 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from hermesctl.paths import USER_CACHE
 
@@ -17,7 +18,8 @@ PHASES = [
             "ruff check --quiet",
             "ruff format --check --quiet",
             f"mypy --cache-dir={shlex.quote(str(USER_CACHE / 'mypy'))}",
-            "ansible-lint --offline -q",
+            # It reaches the other roles from the plays. Left to find them, it starts Ansible once for each.
+            f"ansible-lint --offline -q site.yml roles/proxmox {' '.join(map(str, Path().glob('molecule/default/*.yml')))}",
             "lint-imports --no-cache --no-logo",
         ],
         "unit": [f"{PYTEST} -n4 --dist=worksteal tests/unit"],

@@ -44,6 +44,7 @@ def glaze(*arguments, **fields):
         {},
         {name: "\ufeff" + text.replace("\n", "\r\n") for name, text in CLEAN.items()},
         glaze("[[ Kiln.md#Heat | the oven]] [[#Own heading]] [web](https://example.org/x.md) <me@example.org>"),
+        {"entities/kiln.md": CLEAN["entities/kiln.md"].replace(": ", ":\N{NO-BREAK SPACE}")},
         glaze("| a |\n|---|\n| [[entities/KILN\\|oven]] |"),
         glaze("[oven](../entities/kiln.md) ![[pot one.png]] ![](pot%20one.png)") | {"raw/assets/pot one.png": b"\xff"},
         glaze("[[kiln]] `[[no]]` %% [[no]] %% <!-- [[no]] --> \\[[no]]\n\n    [[no]]\n\n~~~\n[[no]]\n~~~"),
