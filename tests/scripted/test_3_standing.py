@@ -139,7 +139,7 @@ def test_fabric_runs_ordered_turns_and_returns_its_traces(site, model):
     }
     report = json.loads(site.typed('./run ask --fabric "Would a 70B model fit?" "And at Q4?"', more="--json"))
     assert [turn["answer"] for turn in report["turns"]] == ["woven first", "woven second"]
-    last = model.asked("woven second")[-1].body
+    last = model.asked("And at Q4?")[-1].body
     assert (last["temperature"], "You are woven." in last["messages"][0]["content"]) == (0.4, True)
     assert "70B" in next(row["content"] for row in last["messages"] if row["role"] == "tool")
     offered = {tool["function"]["name"] for tool in last["tools"]}
