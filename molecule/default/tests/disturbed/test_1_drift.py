@@ -20,9 +20,10 @@ def test_each_change_is_reported_as_drift_and_repaired(site):
 
 
 def test_a_change_that_fails_its_check_is_undone(site, router):
+    settings = (file := site.folder / "group_vars/all.yml").read_text()
     site.configure(brain_models={"gone": {"url": "http://localhost:9", "model": "gone"}})
     assert "undone" in site.playbook("--tags", "router").stdout
-    site.configure()
+    file.write_text(settings)
     site("drift")
     assert site.json("status", "--live")["healthy"]
 
