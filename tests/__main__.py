@@ -12,6 +12,7 @@ from pathlib import Path
 from hermesctl.paths import USER_CACHE
 
 PYTEST = "pytest -q --durations=10 --tb=short -p no:cacheprovider"
+SCENARIO = " ".join(map(str, Path().glob("molecule/default/*.yml")))
 PHASES = [
     {
         "lint": [
@@ -19,7 +20,7 @@ PHASES = [
             "ruff format --check --quiet",
             f"mypy --cache-dir={shlex.quote(str(USER_CACHE / 'mypy'))}",
             # It reaches the other roles from the plays. Left to find them, it starts Ansible once for each.
-            f"ansible-lint --offline -q site.yml roles/proxmox {' '.join(map(str, Path().glob('molecule/default/*.yml')))}",
+            f"ansible-lint --offline -q site.yml roles/proxmox {SCENARIO}",
             "lint-imports --no-cache --no-logo",
         ],
         "unit": [f"{PYTEST} -n4 --dist=worksteal tests/unit"],

@@ -36,6 +36,7 @@ def test_a_sites_skills_are_found_or_refused_with_the_cause(tmp_path):
     skill.with_name("key").symlink_to("/etc/passwd")
     with pytest.raises(Mistake, match="a link to no file of its skill"):
         skills_of(["skills"], tmp_path)
+    skill.with_name("key").unlink()
     skill.write_bytes(SKILL.replace(b"Mine.", b"Use it: now"))
     with pytest.raises(Mistake, match="quote a value"):
         skills_of(["skills"], tmp_path)
