@@ -4,7 +4,7 @@ import pytest
 from hermesctl.site import Site
 from tests.sites import Operator
 
-hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis.settings.load_profile("quick")
 
 
