@@ -86,9 +86,13 @@ def _events(site: Site, options: tuple[str, ...]) -> Iterator[dict[str, Any]]:
     env["PYTHONWARNINGS"] = "ignore"
     pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen([*command, *options], env=env, encoding="utf-8", errors="replace", **pipes) as playbook:
-        for line in playbook.stdout or ():
-            if line.startswith('{"kind":'):
-                yield json.loads(line)
-            elif line.strip():
-                say(line.rstrip())
+        try:
+            for line in playbook.stdout or ():
+                if line.startswith('{"kind":'):
+                    yield json.loads(line)
+                elif line.strip():
+                    say(line.rstrip())
+        except BaseException:
+            playbook.terminate()  # A Ctrl-C that comes while Ansible forks is lost on it, and leaves it hanging.
+            raise
     yield {"kind": "exit", "code": playbook.returncode}
