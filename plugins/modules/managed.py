@@ -162,16 +162,19 @@ class Transaction:
         return lines + [f"{unit}: an interrupted run owes it a {verb}" for verb, unit in self.before["owed"]]
 
     def diffs(self) -> list[dict[str, str]]:
-        def masked(path: Path) -> str:
-            """Someone may have pasted a secret into the host's copy."""
-            text = self.old.get(path, b"").decode(errors="replace")
-            return call(HOST_COMMAND, "mask", stdin=text) if text and path != HOST_COMMAND else text
+        def side(name: str, path: Path, data: bytes) -> dict[str, str]:
+            """Someone may have pasted a secret into the host's copy. Masked alike, lines that agree still do."""
+            text = data.decode(errors="replace")
+            masked = (
+                call(HOST_COMMAND, "mask", stdin=text) if text and path in self.old and path != HOST_COMMAND else text
+            )
+            return {f"{name}_header": str(path), name: masked}
 
         after = {path: wanted_bytes(file) for path, file in self.rewritten.items()} | dict.fromkeys(self.pruned, b"")
         return [
-            {"before_header": str(path), "before": masked(path), "after_header": str(path), "after": text}
-            for path, data in after.items()
-            if "\0" not in (text := data.decode(errors="replace")) and b"\0" not in self.old.get(path, b"")
+            side("before", path, old) | side("after", path, new)
+            for path, new in after.items()
+            if b"\0" not in new + (old := self.old.get(path, b""))
         ]
 
     def apply(self) -> None:
