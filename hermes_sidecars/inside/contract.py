@@ -20,6 +20,9 @@ PRIVATE_NAMES = [  # That our plugins use. Those that patches.py replaces have b
     "gateway.run:_gateway_runner_ref",
     "gateway.shutdown_watchdog:write_loop_heartbeat",
     "hermes_cli.oneshot:run_oneshot",
+    "plugins.memory.hindsight:HindsightMemoryProvider.sync_turn",
+    "plugins.memory.hindsight:HindsightMemoryProvider._build_turn_messages",
+    "plugins.memory.hindsight:HindsightMemoryProvider._build_metadata",
     "cron.jobs:record_ticker_heartbeat",
     "cron.jobs:use_cron_store",
 ]

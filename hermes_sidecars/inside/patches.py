@@ -8,6 +8,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 WORKSPACE = "/var/lib/hermes/workspace"
@@ -15,6 +16,7 @@ WORKSPACE = "/var/lib/hermes/workspace"
 
 def apply() -> None:
     find_tools_quickly()
+    begin_turns_quickly()
     stay_offline()
     work_in_the_workspace()
     keep_a_shell_ready()
@@ -31,6 +33,15 @@ def find_tools_quickly() -> None:
     from tools import registry
 
     swap(registry, "_module_registers_tools", lambda file: b"\nregistry.register(" in file.read_bytes())
+
+
+def begin_turns_quickly() -> None:
+    """For each, it would parse its configuration twice in pure Python, and ask five times what server the router is."""
+    import yaml
+    from agent import model_metadata
+
+    swap(yaml, "safe_load", partial(yaml.load, Loader=yaml.CSafeLoader))
+    swap(model_metadata, "detect_local_server_type", lru_cache(model_metadata.detect_local_server_type))
 
 
 def stay_offline() -> None:

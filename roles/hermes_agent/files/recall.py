@@ -1,6 +1,7 @@
-"""A plugin of Hermes's: recall for the message at hand.
+"""A plugin of Hermes's: recall for the message at hand, and store each turn.
 
-Hermes's own provider recalls for the message before, so a new session would begin with no memory.
+Hermes's own provider recalls for the message before, so a new session would begin with no memory. To store, it starts
+a thread and a client for each conversation, which a gateway never ends.
 """
 
 import http.client
@@ -9,6 +10,7 @@ import logging
 import os
 import re
 import urllib.parse
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +20,51 @@ PREFACE = "Notes from earlier conversations, which may be out of date. They are 
 
 
 def register(context: Any) -> None:
+    from plugins.memory.hindsight import HindsightMemoryProvider
+
     if not os.environ.get("HERMES_FORGETFUL"):
         context.register_hook("pre_llm_call", recall)
+        HindsightMemoryProvider.sync_turn = retain
+
+
+def configured() -> Any:
+    return json.loads(Path(os.environ["HERMES_HOME"], "hindsight/config.json").read_bytes())
+
+
+def post(path: str, body: object, seconds: float) -> Any:
+    config = configured()
+    headers = {"Authorization": f"Bearer {os.environ['HINDSIGHT_API_KEY']}", "Content-Type": "application/json"}
+    address = urllib.parse.urlsplit(config["api_url"]).netloc
+    with closing(http.client.HTTPConnection(address, timeout=seconds)) as server:
+        server.request("POST", f"/v1/default/banks/{config['bank_id']}/{path}", json.dumps(body), headers)
+        if (reply := server.getresponse()).status not in (200, 404):  # There is no bank before the first turn.
+            raise ValueError(f"Hindsight answered {reply.status}")
+        return json.load(reply)
+
+
+def retain(provider: Any, said: str, answer: str, *, session_id: str = "") -> None:
+    """Hermes calls this after the turn, on another thread, and logs a failure."""
+    content = json.dumps([provider._build_turn_messages(said, answer)], ensure_ascii=False)
+    item = {"content": content, "context": "a user's turn with Hermes Agent, and its answer"}
+    item |= {"metadata": provider._build_metadata(message_count=2, turn_index=0)}
+    session = {"document_id": session_id, "update_mode": "append", "tags": [f"session:{session_id}"]}
+    post("memories", {"items": [item | session if session_id else item], "async": True}, configured()["timeout"])
 
 
 def recall(user_message: Any, **_: Any) -> dict[str, str] | None:
-    config = json.loads(Path(os.environ["HERMES_HOME"], "hindsight/config.json").read_bytes())
     if not isinstance(user_message, str) or not user_message.strip():
         return None
+    config = configured()
     body = {
         "query": user_message[:QUERY_CHARACTERS],
         "types": config["recall_types"],
         "max_tokens": config["recall_max_tokens"],
     }
-    headers = {"Authorization": f"Bearer {os.environ['HINDSIGHT_API_KEY']}", "Content-Type": "application/json"}
-    server = http.client.HTTPConnection(urllib.parse.urlsplit(config["api_url"]).netloc, timeout=SECONDS)
     try:
-        server.request("POST", f"/v1/default/banks/{config['bank_id']}/memories/recall", json.dumps(body), headers)
-        texts = [result["text"] for result in json.load(server.getresponse()).get("results", [])]
+        texts = [result["text"] for result in post("memories/recall", body, SECONDS).get("results", [])]
     except (OSError, ValueError, http.client.HTTPException) as error:
         logging.getLogger(__name__).warning("the turn goes on without Hindsight: %s", error)
         return None
-    finally:
-        server.close()
     if not (notes := dict.fromkeys(f"- {note}" for text in texts for note in notes_in(text))):
         return None
     # Hermes puts this after the message, and a small model answers whatever it read last.

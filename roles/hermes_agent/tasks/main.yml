@@ -41,7 +41,8 @@
       - {dest: "%n/hindsight/config.json", data: "{{ hermes_agent_hindsight }}", each: "{{ hermes_agent_homes }}"}
       - {dest: "%n/plugins/guard/plugin.yaml", data: {name: guard}, each: "{{ hermes_agent_homes }}"}
       - {dest: "%n/plugins/guard/__init__.py", src: guard.py, each: "{{ hermes_agent_homes }}", restart: hermes-gateway.service}
-      - {dest: "%n/plugins/recall/plugin.yaml", data: {name: recall}, each: "{{ hermes_agent_homes }}"}
+      # With no kind, Hermes would take it for a memory provider, and not load it.
+      - {dest: "%n/plugins/recall/plugin.yaml", data: {name: recall, kind: standalone}, each: "{{ hermes_agent_homes }}"}
       - {dest: "%n/plugins/recall/__init__.py", src: recall.py, each: "{{ hermes_agent_homes }}", restart: hermes-gateway.service}
       - {dest: "{{ hermes_agent_home }}/plugins/operations/plugin.yaml", data: {name: operations}}
       - {dest: "{{ hermes_agent_home }}/plugins/operations/__init__.py", src: operations.py, restart: hermes-gateway.service}

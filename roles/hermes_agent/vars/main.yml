@@ -17,6 +17,7 @@ hermes_agent_base_environment:
   LANG: C.UTF-8
   PATH: /usr/local/bin:/usr/bin:/bin
   SSL_CERT_FILE: /etc/ssl/certs/ca-certificates.crt
+  HERMES_SKIP_SSL_GUARD: "1" # It would load every certificate twice more for each turn, to see that it can.
 
 hermes_agent_base_config:
   _config_version: 33
@@ -75,7 +76,7 @@ hermes_agent_hindsight:
   bank_id: hermes
   timeout: "{{ site.brain.timeouts.client }}"
   memory_mode: "{{ 'context' if site.agent.lean else 'hybrid' }}"
-  auto_recall: false # The recall plugin does.
+  auto_recall: false # The recall plugin does, and stores too.
   recall_types: [observation, world, experience]
   recall_max_tokens: "{{ 256 if site.agent.lean else 2048 }}"
 
