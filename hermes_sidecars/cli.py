@@ -16,7 +16,8 @@ Command = Callable[[argparse.Namespace], object]
 def check(arguments: argparse.Namespace) -> object:
     from hermes_sidecars.health.checks import run_checks
 
-    return [asdict(result) for result in run_checks(arguments.role, arguments.live, arguments.wait, arguments.own)]
+    results = run_checks(arguments.role, arguments.live, arguments.wait, arguments.own, arguments.starting)
+    return [asdict(result) for result in results]
 
 
 def mask(_: argparse.Namespace) -> None:
@@ -207,6 +208,7 @@ def main() -> None:
     checking.add_argument("--live", action="store_true", help="also those that occupy the model")
     checking.add_argument("--own", action="store_true", help="only those that a play can put right")
     checking.add_argument("--wait", type=float, default=0, metavar="SECONDS")
+    checking.add_argument("--starting", type=float, default=0, metavar="SECONDS", help="wait for units this young")
     command(mask, "copy standard input, hiding secrets")
     command(enrol, "take the login that `vault invite` printed, on standard input")
     syncing = command(sync, "bring this host's secrets from Vault")

@@ -27,7 +27,7 @@ PHASES = [
     },
     {
         "molecule": ["molecule test"],
-        **{name: [f"{PYTEST} tests/{name}"] for name in ("providers", "scripted", "day_two", "life")},
+        **{name: [f"{PYTEST} tests/{name}"] for name in ("providers", "day_two", "scripted", "life")},
     },
 ]
 
@@ -53,7 +53,7 @@ def main():
     for phase in PHASES:
         if chosen := {stage: commands for stage, commands in phase.items() if stage in (sys.argv[1:] or stages)}:
             print(f"\nRunning {', '.join(chosen)} …", flush=True)
-            with ThreadPoolExecutor(os.cpu_count() + 1) as pool:
+            with ThreadPoolExecutor(os.cpu_count() + 2) as pool:
                 results = dict(zip(chosen, pool.map(passes, chosen, chosen.values()), strict=True))
             if failed := [stage for stage, passed in results.items() if not passed]:
                 sys.exit(f"\nFailed: {', '.join(failed)}")

@@ -70,11 +70,21 @@ def declared(role: str | None = None) -> list[Check]:
     return found
 
 
-def run_checks(role: str | None = None, live: bool = False, wait: float = 0, own: bool = False) -> list[Result]:
-    """`wait` gives each that many seconds to come right. `own` leaves out those that are `outside`."""
+def run_checks(
+    role: str | None = None, live: bool = False, wait: float = 0, own: bool = False, starting: float = 0
+) -> list[Result]:
+    """`wait` gives each that many seconds to come right; `starting`, until its unit has run for as many.
+
+    `own` leaves out those that are `outside`.
+    """
+
+    def seconds(check: Check) -> float:
+        unit = systemd.show(check.unit) if starting and check.unit else None
+        return max(wait, starting - unit.age) if unit and not unit.stopped else wait
+
     checks = [check for check in declared(role) if not (own and check.outside)]
     with ThreadPoolExecutor(len(checks) or 1) as pool:
-        return list(pool.map(lambda check: result_of(check, live, wait), checks))
+        return list(pool.map(lambda check: result_of(check, live, seconds(check)), checks))
 
 
 def result_of(check: Check, live: bool, wait: float = 0) -> Result:

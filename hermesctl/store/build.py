@@ -20,6 +20,8 @@ from hermesctl.progress import step
 from hermesctl.store import conda, tuned
 from hermesctl.store.releases import Release, releases
 
+UNUSED = r"/site-packages/(.*/tests/|transformers/models/(?!auto/|bert/))"
+
 
 def ensure(release: Release, parcels: Path | None = None) -> Path:
     """With `parcels`, nothing is downloaded."""
@@ -139,7 +141,7 @@ def _install_wheels(release: Release, draft: Path, python: Path, parcels: Path |
     if release.lock and (archive := Path(release.lock, "source.tar")).exists():
         _install_editable(archive, packages)
     # Guests can't write here, so what isn't compiled now is compiled at every start.
-    attempt(python, "-m", "compileall", "-qq", "-j0", packages)
+    attempt(python, "-m", "compileall", "-qq", "-j0", "-x", UNUSED, packages)
 
 
 def _install_editable(archive: Path, packages: Path) -> None:

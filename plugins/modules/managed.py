@@ -201,7 +201,7 @@ class Transaction:
 
     def repair(self) -> list[str]:
         """With nothing else to change: restart what fails its check, and fail if that doesn't cure it."""
-        failing = failed_checks(f"--role={self.role}")
+        failing = failed_checks(f"--role={self.role}", f"--starting={self.patience}")
         units = sorted({check["unit"] for check in failing if check.get("unit")})
         if units:
             call("systemctl", "restart", *units)

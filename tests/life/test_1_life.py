@@ -1,5 +1,6 @@
 """Stopping, faults, destroying and interrupting, and a second site installed from a package."""
 
+import json
 import os
 import shutil
 import signal
@@ -9,7 +10,7 @@ import time
 
 import pytest
 
-from tests.drill import API_KEY, Drill, Talker
+from tests.drill import API_KEY, Drill, Talker, turn
 from tests.sites import BIN, ROOT, SUDO, Operator, eventually
 from tests.standins.model import ScriptedModel
 
@@ -51,6 +52,25 @@ def test_a_copy_of_a_site_cannot_take_its_guests(site, model, tmp_path):
     site("status")
 
 
+def test_conversations_are_remembered_and_leave_no_thread_behind(site, model):
+    def threads():
+        return int(site.on("hermes", f"ls /proc/{site.pid('hermes', 'hermes-gateway')}/task | wc -l"))
+
+    eventually(lambda: turn(site, {"say": "warm"}))
+    before = threads()
+    assert [turn(site, {"say": f"number {n}"}) for n in range(20)] == [f"number {n}" for n in range(20)]
+    eventually(lambda: any("number 19" in json.dumps(request.body) for request in model.extractions))
+    assert threads() < before + 10
+
+
+def test_up_waits_for_a_service_that_is_only_starting(site, model):
+    site.on("hermes", "systemctl restart hindsight")
+    site.on("hermes", f"kill -STOP {(starting := site.pid('hermes', 'hindsight'))}")
+    wake = f"until pgrep -f 'check .*--role=memor[y]'; do sleep 0.5; done; kill -CONT {starting}"
+    site.on("hermes", f'systemd-run sh -c "{wake}"')
+    assert ("No change was needed" in site("up"), site.pid("hermes", "hindsight")) == (True, starting)
+
+
 class TestOnASmallVolume:
     @pytest.fixture(scope="class")
     def drill(self, site, model, tmp_path_factory):
@@ -75,12 +95,14 @@ def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_
     assert traces(site) == []
     for number, seconds in enumerate([1.2, 2, 3, 4, 4.5, 5, 5.5, 6]):
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([*site.command, "up"], env=site.env, start_new_session=True, **quiet) as up:
+        command = ["env", "--default-signal", *site.command, "up"]  # A test run in the background ignores SIGINT.
+        with subprocess.Popen(command, env=site.env, start_new_session=True, **quiet) as up:
             time.sleep(seconds)
             os.killpg(up.pid, signal.SIGINT if number % 2 else signal.SIGKILL)
     site("up")
     site("drift")
     assert kept(site)
+    assert f"playbook -i {site.folder}" not in output("ps", "-eo", "args")
     assert site("ask", "Describe our teapot").strip() == "Hello from a."
     assert "cast iron" in model.asked("Describe our teapot")[0].body["messages"][-1]["content"]
 
