@@ -140,8 +140,9 @@ def _install_wheels(release: Release, draft: Path, python: Path, parcels: Path |
         shutil.copyfile(source, copy)
     if release.lock and (archive := Path(release.lock, "source.tar")).exists():
         _install_editable(archive, packages)
-    # Guests can't write here, so what isn't compiled now is compiled at every start.
-    attempt(python, "-m", "compileall", "-qq", "-j0", "-x", UNUSED, packages)
+    # Guests can't write here, so what isn't compiled now is compiled at every start. Python's own library comes
+    # with bytecode that it takes for stale.
+    attempt(python, "-m", "compileall", "-qq", "-j0", "-x", UNUSED, packages, *python.parents[1].glob("lib/python3.??"))
 
 
 def _install_editable(archive: Path, packages: Path) -> None:

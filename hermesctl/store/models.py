@@ -90,7 +90,8 @@ def _convert(source: Source, originals: dict[str, Path], draft: Path, llama: Pat
     with step(f"Convert {source.location} to {quant}"):
         options = [f"--outtype={quant.lower() if direct else 'auto'}", f"--outfile={converted}"]
         script = llama_source / safetensors.CONVERTER
-        run(python / "bin/python", "-EsB", script, *options, inputs, env={"HF_HUB_OFFLINE": "1"})
+        # It leaves the bytecode of what it imports, which guests can't write for themselves.
+        run(python / "bin/python", "-Es", script, *options, inputs, env={"HF_HUB_OFFLINE": "1"})
         if not direct:
             run(llama / "bin/llama-quantize", converted, draft / "model.gguf", quant)
             converted.unlink()
