@@ -28,7 +28,7 @@ GROUPS = {
     "routers": Group("the router", ("router",), ("router",), 50e6, "/var/lib/llm-router"),
     "agents": Group(
         "Hermes, its memory and its broker",
-        ("broker",),
+        ("hermes-python", "broker"),
         ("egress", "shell", "broker", "hermes_agent", "wiki"),
         470e6,
         "/var/lib/hermes",

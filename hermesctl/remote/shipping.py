@@ -48,7 +48,7 @@ def ship(site: Site, host: str, order: Mapping[str, Any], lacks: list[str], pack
     weights = [(source, survey) for source, survey in weights if str(source.folder) in lacks]
     python = releases(order["programs"][0]["architecture"])["python"]
     with locked(CACHE / "lock"):
-        kit = _kit(python.architecture)
+        kit = _kit(python)
         parcels = {name: file for release in (python, *programs) for name, file in _parcels(release)}
         for source, survey in weights:
             fetched = models.fetch(source, survey, CACHE / "hub")
@@ -76,13 +76,11 @@ def ship(site: Site, host: str, order: Mapping[str, Any], lacks: list[str], pack
     )
 
 
-def _kit(architecture: str) -> dict[str, Path]:
-    seed = CACHE / f"seed-{architecture}-{hashlib.sha256((PINS / 'seed.txt').read_bytes()).hexdigest()[:12]}"
+def _kit(python: Release) -> dict[str, Path]:
+    seed = CACHE / f"seed-{python.architecture}-{hashlib.sha256((PINS / 'seed.txt').read_bytes()).hexdigest()[:12]}"
     if not seed.exists():
         with drafted(seed) as draft:
-            build.uv(
-                "pip", "install", *_target(architecture), "--target", draft, "--require-hashes", "-r", PINS / "seed.txt"
-            )
+            build.uv("pip", "install", *_target(python), "--target", draft, "--require-hashes", "-r", PINS / "seed.txt")
     kit = {str(file.relative_to(seed)): file for file in seed.rglob("*") if file.is_file()}
     for package in "hermesctl", "hermes_sidecars", "fieldkit_mcp":
         kit |= {str(file.relative_to(SOURCES)): file for file in (SOURCES / package).rglob("*.py")}
@@ -99,7 +97,7 @@ def _parcels(release: Release) -> Iterator[tuple[str, Path]]:
         yield pinned.name, pinned
         wanted = conda.downloads(pinned.read_text())
     elif release.pypi:
-        options = [*_target(release.architecture), "--no-deps", "--only-binary=:all:", "--format=pylock.toml"]
+        options = [*_target(release), "--no-deps", "--only-binary=:all:", "--format=pylock.toml"]
         packages = tomllib.loads(build.uv("pip", "compile", *options, release.pins))["packages"]
         wanted = [(wheel["url"], wheel["hashes"]["sha256"]) for package in packages for wheel in package["wheels"][-1:]]
     elif release.hub:
@@ -115,9 +113,9 @@ def _parcels(release: Release) -> Iterator[tuple[str, Path]]:
         yield file.name, file
 
 
-def _target(architecture: str) -> list[str]:
+def _target(release: Release) -> list[str]:
     """The oldest host that we support is Ubuntu 22.04."""
-    return [f"--python-platform={architecture}-manylinux_2_35", "--python-version=3.13"]
+    return [f"--python-platform={release.architecture}-manylinux_2_35", f"--python-version={release.python_version}"]
 
 
 def _send(site: Site, host: str, files: Mapping[Path, Path]) -> None:

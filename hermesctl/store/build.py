@@ -58,7 +58,7 @@ def uv(*arguments: Word, stdin: str = "") -> str:
     return run(find_uv_bin(), "--quiet", "--system-certs", "--no-python-downloads", *arguments, stdin=stdin)
 
 
-def lock(*arguments: Word, python: str = "3.13", stdin: str = "") -> str:
+def lock(*arguments: Word, python: str, stdin: str = "") -> str:
     """Versions and hashes for every platform, with no address in them."""
     options = ["--universal", "--generate-hashes", "--no-header", "--no-annotate", f"--python-version={python}"]
     return uv("pip", "compile", *options, *arguments, stdin=stdin)

@@ -47,7 +47,7 @@ if __name__ == "__main__":  # PINS PREFIX CACHE [PARCELS], where PINS is the fil
     pins, prefix, cache, *sent = map(Path, sys.argv[1:])
     try:
         file = pins / f"python.{rattler.Subdir.current()}.txt" if pins.is_dir() else pins
-        install(file.read_text() if file.exists() else solve(["python 3.13.*"]), prefix, prefix, cache, *sent)
+        install(file.read_text() if file.exists() else solve(["python 3.15.*"]), prefix, prefix, cache, *sent)
     except Exception as error:  # rattler's errors share no base class.
         sys.exit(f"error: could not install Python from {CHANNEL}: {error}")
     os._exit(0)  # rattler's threads may crash an interpreter that shuts down just after they have worked.

@@ -84,7 +84,8 @@ def _lock(pinned: Release, source: Source, site: Path, draft: Path) -> None:
             wanted, options = f"{wanted} @ {Path(scratch).as_uri()}/tree", [f"--no-emit-package={PACKAGE}"]
         else:
             wanted += f"=={source.version}"
-        build.lock("-", *options, "-o", lock / "requirements.txt", stdin="\n".join([wanted, *pinned.pypi[1:]]))
+        requirements = "\n".join([wanted, *pinned.pypi[1:]])
+        build.lock("-", *options, "-o", lock / "requirements.txt", python=pinned.python_version, stdin=requirements)
     digest = hashlib.sha256((lock / "requirements.txt").read_bytes() + f"{about}{pinned.path}".encode()).hexdigest()
     write_json(draft / "about.json", about | {"folder": lock.rename(draft / f"{pinned.name}-{digest[:12]}").name})
 

@@ -18,7 +18,8 @@ def _resolve(release: Release) -> str:
     if release.pypi:
         with tempfile.NamedTemporaryFile("w", buffering=1) as excludes:
             print(*release.without, sep="\n", file=excludes)
-            return build.lock("-", f"--excludes={excludes.name}", stdin="\n".join(release.pypi))
+            wanted = "\n".join(release.pypi)
+            return build.lock("-", f"--excludes={excludes.name}", python=release.python_version, stdin=wanted)
     return conda.solve(release.conda, release.cuda)
 
 
@@ -28,7 +29,8 @@ def main() -> None:
         if name == "seed":
             (PINS / "seed.txt").write_text(build.lock("-", python="3.10", stdin="uv\npy-rattler>=0.30,<0.31"))
         elif name == "controller":
-            (PINS / "controller.txt").write_text(build.lock(str(SHARE / "pyproject.toml"), "--group=dev"))
+            python = releases()["python"].python_version
+            (PINS / "controller.txt").write_text(build.lock(SHARE / "pyproject.toml", "--group=dev", python=python))
         else:
             releases()[name].pins.write_text(_resolve(releases()[name]))
 

@@ -21,6 +21,7 @@ class Release:
     megabytes: int
     conda: Sequence[str] = ()
     pypi: Sequence[str] = ()
+    python: str = "python"
     without: Sequence[str] = ()
     code: Sequence[str] = ()
     hub: str = ""
@@ -60,7 +61,11 @@ class Release:
 
     @property
     def base(self) -> "Release | None":
-        return releases(self.architecture)["python"] if self.pypi or self.code else None
+        return releases(self.architecture)[self.python] if self.pypi or self.code else None
+
+    @property
+    def python_version(self) -> str:
+        return releases()[self.python].conda[0].removeprefix("python ").removesuffix(".*")
 
     def sources(self) -> Iterator[Path]:
         for package in self.code:

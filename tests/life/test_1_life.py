@@ -108,12 +108,10 @@ def test_destroy_keeps_the_data_and_an_up_killed_again_and_again_is_finished_by_
 
 
 def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, granite, tmp_path):
-    """On the machine's own Python, where it is new enough: that brings the oldest Ansible that we support."""
-    new_enough = not subprocess.call(["/usr/bin/python3", "-c", "import tomllib"])
     output(BIN / "uv", "build", "--wheel", "--no-build-isolation", "--python", sys.executable, "-o", tmp_path, ROOT)
     operators = []
     for name, source in ("wheel", next(tmp_path.glob("*.whl"))), ("git", f"git+{ROOT.as_uri()}"):
-        output(BIN / "uv", "venv", "--python", "/usr/bin/python3" if new_enough else sys.executable, tmp_path / name)
+        output(BIN / "uv", "venv", "--python", sys.executable, tmp_path / name)
         output(BIN / "uv", "pip", "install", "--system-certs", "--python", tmp_path / name, source)
         operators.append(Operator(tmp_path / "a site", tmp_path / name / "bin/hermesctl"))
         operators[-1].env = {**site.env, "PATH": "/usr/sbin:/usr/bin:/sbin:/bin"}
