@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 from html import escape
 
+lazy import yaml
+
 from fieldkit_mcp.quants import BITS_PER_WEIGHT
 
 PLOT = "size-against-quality.svg"
@@ -41,8 +43,6 @@ class Card:
     article: str | None
 
     def markdown(self) -> str:
-        import yaml
-
         on_hub = {"base_model": self.base_model, "base_model_relation": "quantized"}
         fields = {**self.licence, **(on_hub if HUB_NAME.fullmatch(self.base_model) else {}), "tags": ["gguf"]}
         licence = self.licence.get("license_name") or self.licence.get("license")

@@ -9,6 +9,9 @@ from pathlib import Path
 from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.specs import build_mcp_server
 from fieldkit_mcp.trace import agent_runs_from_hermes_sessions, tool_call_reliability
+lazy from fieldkit_mcp import transport
+lazy from fieldkit_mcp.services import Service
+lazy from fieldkit_mcp.workbench import Workbench
 
 ALIAS = "ai-default"
 
@@ -37,9 +40,6 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _serve(arguments: argparse.Namespace) -> None:
-    from fieldkit_mcp.services import Service
-    from fieldkit_mcp.workbench import Workbench
-
     def service(text: str | None) -> Service | None:
         if not text:
             return None
@@ -67,8 +67,6 @@ def _serve(arguments: argparse.Namespace) -> None:
         arguments.homes,
     )
     if arguments.listen:
-        from fieldkit_mcp import transport
-
         transport.serve(build_mcp_server(bench), arguments.listen, arguments.tokens)
     else:
         build_mcp_server(bench).run()

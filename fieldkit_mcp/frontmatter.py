@@ -4,13 +4,13 @@ import re
 from contextlib import suppress
 from typing import Any
 
+lazy import yaml
+
 _BLOCK = re.compile(r"\A\s*---[ \t]*\r?\n(.{0,65536}?)^(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def split(text: str) -> tuple[dict[str, Any], str]:
     """The fields, with every value as text and every key in small letters, and the rest."""
-    import yaml
-
     if block := _BLOCK.match(text):
         # libyaml is ten times as fast, but recurses in C, which only a short block makes safe.
         loader = yaml.CBaseLoader if len(block[1]) < 4096 else yaml.BaseLoader

@@ -108,7 +108,7 @@ class _Reader:
         try:
             for _ in range(count):
                 at += 8 + length_at(data, at)[0]
-        except (struct.error, OverflowError):
+        except struct.error, OverflowError:
             at += 8  # Past the end, which skip() reports.
         self.skip(at - self.at)
 

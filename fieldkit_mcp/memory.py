@@ -85,7 +85,7 @@ def shape_of_gguf(header: Header) -> Shape:
         tokens = header.metadata.get("tokenizer.ggml.tokens", 0)
         vocabulary = len(tokens) if isinstance(tokens, list) else int(tokens)
         return Shape(int(value("context_length")), vocabulary, width, sum(cached) - windowed, window, windowed, state)
-    except (TypeError, ValueError, ArithmeticError):
+    except TypeError, ValueError, ArithmeticError:
         raise Refusal("its header doesn't describe a language model's layers, width, heads and context") from None
 
 

@@ -18,6 +18,7 @@ from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.jobs import Jobs, StillRunning
 from fieldkit_mcp.specs import ToolSpec
 from fieldkit_mcp.workbench import Workbench
+lazy from fieldkit_mcp.notes import mirror
 
 Tool = Callable[..., Coroutine[Any, Any, Any]]
 
@@ -31,7 +32,6 @@ def build(specs: list[ToolSpec], bench: Workbench) -> MCPServer[Any]:
         tools[-1].parameters = _type_first(tools[-1].parameters)
     server: MCPServer[Any] = MCPServer("fieldkit", log_level="WARNING", tools=tools)
     if bench.homes:
-        from fieldkit_mcp.notes import mirror
 
         async def wiki(request: Request) -> Response:
             return await mirror.receive(bench, request)

@@ -1,11 +1,11 @@
 """The tool list, which is the policy: a client can do these seven things, and no other."""
 
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import Any, TypedDict
 
-if TYPE_CHECKING:
-    from mcp.server.mcpserver import MCPServer
+lazy from mcp.server.mcpserver import MCPServer
 
-    from fieldkit_mcp.workbench import Workbench
+lazy from fieldkit_mcp import server, workbench
+lazy from fieldkit_mcp.workbench import Workbench
 
 
 class ToolSpec(TypedDict):
@@ -62,8 +62,6 @@ MCP_TOOL_SPECS: list[ToolSpec] = [
 ]
 
 
-def build_mcp_server(bench: "Workbench | None" = None) -> "MCPServer[Any]":
+def build_mcp_server(bench: Workbench | None = None) -> MCPServer[Any]:
     """Load the SDK, and give it the tools. With no workbench, they work in the current folder."""
-    from fieldkit_mcp import server, workbench
-
     return server.build(MCP_TOOL_SPECS, bench or workbench.Workbench())

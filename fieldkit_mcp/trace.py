@@ -109,7 +109,7 @@ def _call(name: str, row: Mapping[str, Any] | None) -> ToolCall:
         return ToolCall(name, "format_error", content)
     try:  # An MCP tool's JSON comes inside a notice that it is untrusted.
         reply, _ = json.JSONDecoder().raw_decode(content, max(content.find("{"), 0))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         reply = None
     if not isinstance(reply, dict):
         return ToolCall(name, "ok", content)

@@ -41,7 +41,7 @@ class Workbench:
     """With `homes`: the mirror of this client's wiki."""
     state: Path = field(default_factory=_state_folder)
 
-    def of(self, client: str | None) -> "Workbench":
+    def of(self, client: str | None) -> Workbench:
         if not (self.homes and client):
             return self
         (self.homes / client).mkdir(exist_ok=True)

@@ -127,7 +127,7 @@ def _arguments(function: dict[str, Any], tools: dict[str, Any]) -> dict[str, Any
     try:
         schema, given = tools[function["name"]]["parameters"], json.loads(function["arguments"])
         typed = all(isinstance(value, _TYPES[schema["properties"][key]["type"]]) for key, value in given.items())
-    except (AttributeError, KeyError, TypeError, ValueError):
+    except AttributeError, KeyError, TypeError, ValueError:
         return None
     return dict(given) if typed and given.keys() >= set(schema["required"]) else None
 

@@ -9,35 +9,38 @@ from pathlib import Path
 
 from hermes_sidecars.errors import exit_with
 from hermes_sidecars.files import locked, read_json, replace
+lazy from hermes_sidecars import bakeoff, egress, loader, systemd
+lazy from hermes_sidecars.agent import databases, fabric, gateway, tidy, upgrade, volume
+lazy from hermes_sidecars.backups import client, shelf
+lazy from hermes_sidecars.health.checks import run_checks
+lazy from hermes_sidecars.operations import helper
+lazy from hermes_sidecars.ops import CONFIG
+lazy from hermes_sidecars.ops import server as ops_server
+lazy from hermes_sidecars.router import remote
+lazy from hermes_sidecars.splunk import renewal
+lazy from hermes_sidecars.vault import delivered, grants, server, sync
+lazy from hermes_sidecars.watch import watchdog
+lazy from hermes_sidecars.watch.watchdog import Watchdog
+lazy from hermes_sidecars.wiki import upkeep
 
 Command = Callable[[argparse.Namespace], object]
 
 
 def check(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.health.checks import run_checks
-
     results = run_checks(arguments.role, arguments.live, arguments.wait, arguments.own, arguments.starting)
     return [asdict(result) for result in results]
 
 
 def mask(_: argparse.Namespace) -> None:
-    from hermes_sidecars.vault import delivered
-
     sys.stdout.write(delivered.mask(sys.stdin.read()))
 
 
 def enrol(_: argparse.Namespace) -> None:
-    from hermes_sidecars.vault import sync
-
     sync.enrol(json.load(sys.stdin))
     sync.sync()
 
 
-def sync(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars import systemd
-    from hermes_sidecars.agent import gateway
-    from hermes_sidecars.vault import sync
-
+def sync_(arguments: argparse.Namespace) -> object:
     changed = sync.sync()
     if arguments.units:
         systemd.order("start", *arguments.units)
@@ -46,8 +49,6 @@ def sync(arguments: argparse.Namespace) -> object:
 
 
 def vault(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.vault import grants, server
-
     if step := {"prepare": server.prepare, "open": server.open_up}.get(arguments.verb):
         return step()
     with server.as_root() as session:
@@ -56,9 +57,6 @@ def vault(arguments: argparse.Namespace) -> object:
 
 
 def brain(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars import bakeoff
-    from hermes_sidecars.router import remote
-
     if arguments.verb == "bakeoff":
         return bakeoff.run(arguments.names)
     if arguments.verb == "show":
@@ -66,46 +64,31 @@ def brain(arguments: argparse.Namespace) -> object:
     return remote.call(f"/brain/{arguments.verb}", {"model": next(iter(arguments.names), None)})
 
 
-def loader(_: argparse.Namespace) -> None:
-    from hermes_sidecars import loader
-
+def loader_(_: argparse.Namespace) -> None:
     loader.serve()
 
 
 def drain(arguments: argparse.Namespace) -> None:
-    from hermes_sidecars import loader
-
     loader.drain(arguments.url)
 
 
 def operate(_: argparse.Namespace) -> None:
-    from hermes_sidecars.operations import helper
-
     helper.serve()
 
 
 def watch(_: argparse.Namespace) -> None:
-    from hermes_sidecars.watch.watchdog import Watchdog
-
     Watchdog().run()
 
 
 def hold(arguments: argparse.Namespace) -> None:
-    from hermes_sidecars.watch import watchdog
-
     watchdog.hold(arguments.minutes)
 
 
 def ops(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.backups import client, shelf
-    from hermes_sidecars.ops import CONFIG
-
     kept = shelf.Shelf(read_json(CONFIG))
     match arguments.verb:
         case "serve":
-            from hermes_sidecars.ops import server
-
-            server.serve()
+            ops_server.serve()
         case "take-key":
             kept.take_key(sys.stdin.read().strip())
         case "export-key":
@@ -119,9 +102,6 @@ def ops(arguments: argparse.Namespace) -> object:
 
 
 def backup(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.backups import client, shelf
-    from hermes_sidecars.ops import CONFIG
-
     try:
         parts = client.back_up(arguments.due, arguments.why)
     finally:
@@ -130,9 +110,7 @@ def backup(arguments: argparse.Namespace) -> object:
     return None if arguments.due and not parts else parts
 
 
-def volume(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.agent import tidy, volume
-
+def volume_(arguments: argparse.Namespace) -> object:
     match arguments.verb:
         case "stage":
             volume.stage(sys.stdin.buffer, arguments.bytes, arguments.hermes)
@@ -147,14 +125,10 @@ def volume(arguments: argparse.Namespace) -> object:
 
 
 def cluster(arguments: argparse.Namespace) -> None:
-    from hermes_sidecars.agent import databases
-
     databases.make_cluster(arguments.folder)
 
 
 def release(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.agent import upgrade
-
     if arguments.verb == "upgrade":
         upgrade.upgrade(json.load(sys.stdin))
         return None
@@ -162,35 +136,25 @@ def release(arguments: argparse.Namespace) -> object:
 
 
 def wiki(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.wiki import upkeep
-
     if arguments.verb == "lint":
         return upkeep.as_shell("lint")
     upkeep.run(arguments.verb, *arguments.where)
     return None
 
 
-def fabric(_: argparse.Namespace) -> object:
-    from hermes_sidecars.agent import fabric
-
+def fabric_(_: argparse.Namespace) -> object:
     return fabric.converse(json.load(sys.stdin))
 
 
-def egress(_: argparse.Namespace) -> object:
-    from hermes_sidecars import egress
-
+def egress_(_: argparse.Namespace) -> object:
     return egress.report()
 
 
 def splunk(_: argparse.Namespace) -> None:
-    from hermes_sidecars.splunk import renewal
-
     renewal.run()
 
 
 def holds(arguments: argparse.Namespace) -> object:
-    from hermes_sidecars.vault import sync
-
     return sync.holds(arguments.path)
 
 
@@ -199,7 +163,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
 
     def command(function: Command, summary: str) -> argparse.ArgumentParser:
-        subparser = commands.add_parser(function.__name__, help=summary)
+        subparser = commands.add_parser(function.__name__.removesuffix("_"), help=summary)
         subparser.set_defaults(function=function)
         return subparser
 
@@ -211,13 +175,13 @@ def main() -> None:
     checking.add_argument("--starting", type=float, default=0, metavar="SECONDS", help="wait for units this young")
     command(mask, "copy standard input, hiding secrets")
     command(enrol, "take the login that `vault invite` printed, on standard input")
-    syncing = command(sync, "bring this host's secrets from Vault")
+    syncing = command(sync_, "bring this host's secrets from Vault")
     syncing.add_argument("--report", action="store_true", help="print a result even if nothing changed")
     syncing.add_argument("units", nargs="*", metavar="UNIT", help="to start then")
     on_router = command(brain, "on the router's host: see the alias, or move it")
     on_router.add_argument("verb", choices=["show", "sync", "use", "auto", "pause", "bakeoff"])
     on_router.add_argument("names", nargs="*")
-    command(loader, "on a GPU host: start and stop models for the router")
+    command(loader_, "on a GPU host: start and stop models for the router")
     command(drain, "wait until a model has nothing to finish").add_argument("url")
     command(operate, "on an agent's host: answer one admin's request, from the gateway")
     command(watch, "be this host's watchdog")
@@ -228,7 +192,7 @@ def main() -> None:
     backing = command(backup, "back up this host's parts, and prove them")
     backing.add_argument("--due", action="store_true", help="only those whose time has come")
     backing.add_argument("--why", default="", metavar="TAG", help="only save them, under this tag")
-    on_volume = command(volume, "on an agent's host: the steps of a restore, or the daily tidying")
+    on_volume = command(volume_, "on an agent's host: the steps of a restore, or the daily tidying")
     on_volume.add_argument("verb", choices=["stage", "commit", "finish", "tidy"])
     on_volume.add_argument("--bytes", type=int, default=0, help="the size of the archive on standard input")
     on_volume.add_argument("--hermes", metavar="VERSION", help="that is to open it")
@@ -236,8 +200,8 @@ def main() -> None:
     command(release, "move to the Hermes on standard input").add_argument(
         "verb", choices=["foresee", "prepare", "upgrade"]
     )
-    command(fabric, "run the turns on standard input in NeMo Fabric")
-    command(egress, "what the agent's users may reach, and what they were refused")
+    command(fabric_, "run the turns on standard input in NeMo Fabric")
+    command(egress_, "what the agent's users may reach, and what they were refused")
     command(splunk, "on the ops host: renew Splunk's token, if it is due")
     command(holds, "whether Vault has a value at a path").add_argument("path")
     on_wiki = command(wiki, "lint the wiki, post what the lint finds, or mirror it")

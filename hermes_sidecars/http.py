@@ -28,7 +28,7 @@ def request(url: str, token: str | None = None, body: Any = None, timeout: float
         said = error.read(2000).decode(errors="replace")
         try:
             said = json.loads(said)["error"]["message"]
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             said = f"{url} answered {error.code}: {said[:300]}"
         raise Problem(said) from None
     except (OSError, http.client.HTTPException) as error:

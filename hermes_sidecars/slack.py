@@ -3,14 +3,14 @@
 import ssl
 from typing import Any
 
+lazy from slack_sdk import WebClient
+lazy from slack_sdk.errors import SlackApiError
+
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.http import TRUST
 
 
 def call(token: str, method: str, seconds: int, **fields: Any) -> Any:
-    from slack_sdk import WebClient
-    from slack_sdk.errors import SlackApiError
-
     client = WebClient(token, timeout=seconds, ssl=ssl.create_default_context(cafile=TRUST))
     try:
         return getattr(client, method)(**fields)

@@ -9,7 +9,6 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from hermes_sidecars.backups import AGENT
 from hermes_sidecars.backups.repository import Repository, Snapshot
@@ -19,9 +18,9 @@ from hermesctl import ssh
 from hermesctl.paths import BACKUPS, RESCUED
 from hermesctl.progress import say, step
 from hermesctl.site import Site
-
-if TYPE_CHECKING:
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl.settings.ops import FOLDER
+lazy from hermesctl.settings.plan import Plan
+lazy from hermesctl.store import build
 
 
 def on_ops_host(site: Site) -> Repository:
@@ -34,8 +33,6 @@ def on_ops_host(site: Site) -> Repository:
 
 def from_here(location: str, key: str) -> Repository:
     """restic runs on this machine, and takes a backend's credentials from the environment."""
-    from hermesctl.store import build
-
     if location[0] in "/~." or ":" not in location:
         location = str(Path(location).expanduser().resolve())
     sudo = ["sudo"] * bool(os.geteuid() and Path(location).is_dir() and not os.access(f"{location}/keys", os.R_OK))
@@ -89,7 +86,7 @@ def pair_agents(chosen: dict[str, Snapshot], agents: Sequence[str]) -> dict[str,
     raise Problem(f"the backup has the agents {', '.join(stored)}. Give those names to the agents in hosts.yml.")
 
 
-def send_site(site: Site, plans: "Sequence[Plan]") -> None:
+def send_site(site: Site, plans: Sequence[Plan]) -> None:
     """The ops host backs up the settings that it was last sent."""
     files = {str(f.relative_to(site.folder)): base64.b64encode(f.read_bytes()).decode() for f in _files(site, plans)}
     sent = {"manifest": {"id": site.id, "hosts": list(site.hosts())}, "files": files}
@@ -98,8 +95,6 @@ def send_site(site: Site, plans: "Sequence[Plan]") -> None:
 
 def rescue(site: Site) -> None:
     """Bring the repository to this machine, from an ops host that is about to be deleted with its disks."""
-    from hermesctl.settings.ops import FOLDER
-
     line = f"if cd {FOLDER / site.id}; then flock write.lock tar -c .; else tar -c -T /dev/null; fi 2>/dev/null"
     RESCUED.mkdir(mode=0o700, parents=True, exist_ok=True)
     place = next(p for n in range(10**6) if not (p := RESCUED / f"{site.id}-{n}").exists())
@@ -113,7 +108,7 @@ def rescue(site: Site) -> None:
         say(f"The backups are now in {place}")
 
 
-def _files(site: Site, plans: "Sequence[Plan]") -> Iterator[Path]:
+def _files(site: Site, plans: Sequence[Plan]) -> Iterator[Path]:
     found = [site.folder / "hosts.yml", *site.folder.glob("group_vars/**/*"), *site.folder.glob("host_vars/**/*")]
     for plan in plans:
         found += [site.folder / name for key, name in plan.own.values.items() if key.endswith("_ca") and name]

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from hermes_sidecars.errors import Problem, exit_with
 from hermesctl.paths import COMMAND
+lazy from hermesctl.site import Site, default_folder
 
 SITELESS = "lifecycle.init", "backups.restore", "editors.completion", "editors.schema"
 
@@ -23,7 +24,7 @@ def parser() -> argparse.ArgumentParser:
     commands = top.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        handler: str, summary: str, under: "argparse._SubParsersAction[Parser]" = commands, json: bool = False
+        handler: str, summary: str, under: argparse._SubParsersAction[Parser] = commands, json: bool = False
     ) -> Parser:
         """`handler` is MODULE.FUNCTION in hermesctl.commands. Nothing is imported until it is chosen."""
         added = under.add_parser(handler.rpartition(".")[2].rstrip("_"), help=summary, description=summary)
@@ -121,8 +122,6 @@ def parser() -> argparse.ArgumentParser:
 
 def _run() -> int | None:
     arguments = parser().parse_args(sys.argv[1:] or ["--help"])
-    from hermesctl.site import Site, default_folder
-
     site = Site(arguments.site or default_folder())
     siteless = any(getattr(arguments, name, None) for name in ("folder", "repository"))
     if not site.exists and not siteless and arguments.handler not in SITELESS:

@@ -8,15 +8,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from ansible.errors import AnsibleError
+lazy from ansible.inventory.manager import InventoryManager
+lazy from ansible.parsing.dataloader import DataLoader
+lazy from ansible.plugins.loader import init_plugin_loader
+lazy from ansible.plugins.vars import host_group_vars
+lazy from ansible.vars.hostvars import HostVars
+lazy from ansible.vars.manager import VariableManager
 
 from hermes_sidecars.errors import Problem
 from hermesctl.paths import SHARE
 from hermesctl.progress import say, step
 from hermesctl.site import Site
-
-if TYPE_CHECKING:
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl.settings import documents
+lazy from hermesctl.settings.plan import Plan, check_together, plans_for
 
 ENVIRONMENT = {"ANSIBLE_CONFIG": str(SHARE / "ansible.cfg")}
 
@@ -29,21 +36,10 @@ class Change:
     diff: str
 
 
-def plans(site: Site) -> "list[Plan]":
+def plans(site: Site) -> list[Plan]:
     """Every host's plan, or the first thing wrong with the site. No host is touched."""
     os.environ.update(ENVIRONMENT)  # Ansible reads it on import.
     warnings.simplefilter("ignore")
-    from ansible.errors import AnsibleError
-    from ansible.inventory.manager import InventoryManager
-    from ansible.parsing.dataloader import DataLoader
-    from ansible.plugins.loader import init_plugin_loader
-    from ansible.plugins.vars import host_group_vars
-    from ansible.vars.hostvars import HostVars
-    from ansible.vars.manager import VariableManager
-
-    from hermesctl.settings import documents
-    from hermesctl.settings.plan import check_together, plans_for
-
     documents.read(site.folder / "hosts.yml")
     for remembered in host_group_vars.FOUND, host_group_vars.NAK:  # A command may have written a file since.
         remembered.clear()

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hermes_sidecars.errors import Problem
 from hermesctl import backups, play, ssh
@@ -14,15 +14,13 @@ from hermesctl.progress import say, step
 from hermesctl.remote import hosts as remote
 from hermesctl.remote import retire
 from hermesctl.site import Site
-
-if TYPE_CHECKING:
-    from hermesctl.proxmox.provider import Proxmox
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl.proxmox.provider import Proxmox
+lazy from hermesctl.settings.plan import Plan
 
 REBOOT_SECONDS = 60
 
 
-def up(site: Site, plans: "list[Plan]") -> "list[Plan]":
+def up(site: Site, plans: list[Plan]) -> list[Plan]:
     """Returns the plans again, now made for the hosts' real hardware."""
     if _of(plans, "local") and not shutil.which("ssh-keygen"):
         local.as_root("prepare")
@@ -128,7 +126,7 @@ def destroy(site: Site, data: bool, purge: bool, only: str | None) -> None:
     site.record_hosts(kept)
 
 
-def _rescue_backups(site: Site, cluster: "Proxmox") -> None:
+def _rescue_backups(site: Site, cluster: Proxmox) -> None:
     if "hardware" in site.hosts()[site.ops_host]:  # Or it was never reached, and has none.
         try:
             cluster.start(site.ops_host)
@@ -139,7 +137,7 @@ def _rescue_backups(site: Site, cluster: "Proxmox") -> None:
         ssh.disconnect(site)
 
 
-def _of(plans: "Sequence[Plan]", provider: str) -> "list[Plan]":
+def _of(plans: Sequence[Plan], provider: str) -> list[Plan]:
     return [plan for plan in plans if plan.provider == provider]
 
 
@@ -161,8 +159,8 @@ def _record(site: Site, hosts: Mapping[str, Mapping[str, Any]]) -> None:
     ssh.configure(site)
 
 
-def _meet(site: Site, plans: "Sequence[Plan]", patience: float = 0) -> None:
-    def meet(plan: "Plan") -> dict[str, Any]:
+def _meet(site: Site, plans: Sequence[Plan], patience: float = 0) -> None:
+    def meet(plan: Plan) -> dict[str, Any]:
         return {**remote.meet(site, plan.host, plan.own.values["host_address"], patience), "groups": plan.groups}
 
     names = [plan.host for plan in plans]
@@ -170,7 +168,7 @@ def _meet(site: Site, plans: "Sequence[Plan]", patience: float = 0) -> None:
         _record(site, dict(zip(names, pool.map(meet, plans), strict=True)))
 
 
-def _addresses(site: Site, plans: "Sequence[Plan]") -> dict[str, str]:
+def _addresses(site: Site, plans: Sequence[Plan]) -> dict[str, str]:
     """Each host's, as a Proxmox guest sees it. A local guest's connections come from this machine."""
     return {
         plan.host: local.address_towards(_of(plans, "proxmox")[0].own.values["host_address"])
@@ -180,9 +178,7 @@ def _addresses(site: Site, plans: "Sequence[Plan]") -> dict[str, str]:
     }
 
 
-def _proxmox(site: Site, plans: "Sequence[Plan]") -> "Proxmox":
-    from hermesctl.proxmox.provider import Proxmox
-
+def _proxmox(site: Site, plans: Sequence[Plan]) -> Proxmox:
     if not plans[0].shared.values["proxmox_endpoint"]:
         raise Problem(f"{', '.join(_recorded(site, 'proxmox'))} are on Proxmox. Put proxmox_endpoint back.")
     return Proxmox(site, plans[0].shared.values)

@@ -7,12 +7,16 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+lazy import shlex
+
+lazy import yaml
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json, replace, write_json
 from hermes_sidecars.programs import run
 from hermesctl.groups import OPS_GROUPS
 from hermesctl.paths import COMMAND, IN_CHECKOUT, SHARE
+lazy from hermesctl.settings import jobs, reference
 
 FORMAT = 1
 TEMPLATE_FILES = "group_vars/all.yml", "hosts.yml"
@@ -42,17 +46,11 @@ class Site:
 
     def command(self, words: str) -> str:
         """What the operator should type to run `words` on this site."""
-        import shlex
-
         option = "" if self.folder == default_folder().resolve() else f" --site {shlex.quote(str(self.folder))}"
         return f"{COMMAND}{option} {words}"
 
     def create(self, provider: str, model: dict[str, Any] | None = None) -> None:
         """With a `model` on a server that exists already, the site has no GPU host."""
-        import yaml
-
-        from hermesctl.settings import jobs, reference
-
         (self.folder / "group_vars").mkdir(parents=True, exist_ok=True)
         settings, hosts = ((SHARE / "inventories" / provider / name).read_text() for name in TEMPLATE_FILES)
         replace(self.folder / SCHEMA, reference.json_schema(), 0o644)
@@ -129,10 +127,6 @@ class Site:
 
     def record_hosts(self, hosts: dict[str, dict[str, Any]]) -> None:
         """Remember each host's groups and address, and tell Ansible."""
-        import shlex
-
-        import yaml
-
         # An ssh host is reached by its name in that file, where its ansible_host stands.
         entries = {
             name: {"ansible_ssh_host": name, **({"ansible_become": True} if host.get("sudo") else {})}

@@ -15,6 +15,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+lazy import sqlite_vec
+
 from fieldkit_mcp.notes.passages import Note, read_note, searchable
 
 SUFFIXES = ".md", ".markdown", ".mdx", ".txt", ".rst", ".org"
@@ -137,8 +139,6 @@ class Index:
         return self._best(search, words, among, count)
 
     def by_meaning(self, query: Vector, among: list[str], count: int) -> list[int]:
-        import sqlite_vec
-
         self.db.enable_load_extension(True)
         sqlite_vec.load(self.db)
         self.db.enable_load_extension(False)

@@ -13,6 +13,8 @@ from fieldkit_mcp.jobs import Report
 from fieldkit_mcp.results import Result
 from fieldkit_mcp.services import Down, Service
 from fieldkit_mcp.workbench import Workbench
+lazy from fieldkit_mcp.notes import retrieval
+lazy from fieldkit_mcp.notes.index import Index
 
 Count = Annotated[int, Field(ge=1, le=50)]
 DEPTH = 4
@@ -52,9 +54,6 @@ async def ask_second_brain(
     max_tokens: Annotated[int, Field(ge=1, le=16384)] = 256,
     provenance: list[str] | None = None,
 ) -> Answer:
-    from fieldkit_mcp.notes import retrieval
-    from fieldkit_mcp.notes.index import Index
-
     folders = {"": bench.notes} if bench.notes else {}
     folders |= {WIKI: bench.wiki} if bench.wiki and bench.wiki.is_dir() else {}
     if not folders:

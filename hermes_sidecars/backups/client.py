@@ -15,6 +15,7 @@ from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import locked, read_json
 from hermes_sidecars.ops import link
 from hermes_sidecars.programs import run
+lazy from hermes_sidecars.vault import server
 
 LOCK = Path("/run/hermes-homelab-backup.lock")
 SITE_FILES = Path("/var/lib/hermes-homelab/secrets/site.json")
@@ -69,8 +70,6 @@ def _kind(part: str) -> Kind:
     if part == SITE:
         return Kind(Path(read_json(ops.CONFIG)["backups"]["folder"]), _write_site, archive.read_small)
     if part == VAULT:
-        from hermes_sidecars.vault import server
-
         return Kind(server.VOLUME, lambda stream: archive.write_small(stream, server.everything()), _prove_vault)
     return Kind(VOLUME, packing.pack, volume.rehearse)
 

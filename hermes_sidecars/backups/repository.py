@@ -84,7 +84,7 @@ class Repository:
             restic.stdout.read()
 
     @contextmanager
-    def process(self, *arguments: str) -> Iterator["subprocess.Popen[bytes]"]:
+    def process(self, *arguments: str) -> Iterator[subprocess.Popen[bytes]]:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
         with tempfile.TemporaryFile("w+") as log:
             restic = subprocess.Popen(

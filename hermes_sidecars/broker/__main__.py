@@ -18,6 +18,9 @@ from hermes_sidecars.broker.web import Web
 from hermes_sidecars.files import read_json
 from hermes_sidecars.wiki import WIKI
 from hermes_sidecars.wiki.ingest import Wiki
+lazy from hermes_sidecars.broker.codex import Codex
+lazy from hermes_sidecars.broker.github import api, issues, pulls
+lazy from hermes_sidecars.broker.privacy import Privacy
 
 STATE = Path("/var/lib/hermes/broker")
 PRIVATE = Path("/var/lib/hermes/private")
@@ -36,13 +39,8 @@ def main(config: dict[str, Any]) -> None:
     ]
     tools += [wiki.wiki_ingest, wiki.wiki_log, *([web.web_fetch] if config["web_proxy"] else [])]
     if config["codex"]:
-        from hermes_sidecars.broker.codex import Codex
-
         tools.append(Codex(secrets, caps, **config["codex"]).ask_codex)
     if (github := config["github"])["repositories"] or github["issues"]:
-        from hermes_sidecars.broker.github import api, issues, pulls
-        from hermes_sidecars.broker.privacy import Privacy
-
         client = api.GitHub(secrets, github["app_id"], config["proxy"])
         guards = secrets, caps, Privacy(WIKI, PRIVATE)
         docs = pulls.Docs(client, github["repositories"], *guards)

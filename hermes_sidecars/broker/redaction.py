@@ -9,6 +9,9 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+lazy from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
+lazy from detect_secrets.plugins.keyword import KeywordDetector
+
 from hermes_sidecars.broker import Refused
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json
@@ -47,8 +50,6 @@ class Secrets:
 
     def redact(self, text: str) -> str:
         """Without those that detect-secrets knows by their shape or their label, either."""
-        from detect_secrets.plugins.keyword import KeywordDetector
-
         lines, labelled = _BLOCKS.sub(REDACTED, self.mask(text)).split("\n"), KeywordDetector()
         if max(map(len, lines)) > MAX_LINE:
             raise Refused("secrets", f"a line of over {MAX_LINE} characters can't be searched for them. Break it up.")
@@ -73,8 +74,6 @@ def _forms(value: str) -> Iterator[str]:
 @cache
 def _shapes() -> list[re.Pattern[str]]:
     """Each runs on to the end of its token. Entropy isn't used: docs are full of hashes."""
-    from detect_secrets.core.plugins.util import get_mapping_from_secret_type_to_class
-
     known: dict[str, type] = get_mapping_from_secret_type_to_class()
     detectors = [kind for name, kind in known.items() if "Public IP" not in name]
     patterns = [pattern for detector in detectors for pattern in getattr(detector, "denylist", [])]

@@ -10,6 +10,7 @@ from typing import Any
 from hermes_sidecars import systemd
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json, write_json
+lazy from hermes_sidecars.health.probes import PROBES
 
 DECLARED = Path("/etc/hermes-homelab/checks.d")
 """Per role, a list of Check's fields, each with its probe's arguments."""
@@ -108,8 +109,6 @@ def result_of(check: Check, live: bool, wait: float = 0) -> Result:
 
 
 def _probe(check: Check) -> Result:
-    from hermes_sidecars.health.probes import PROBES
-
     ok = blameless = False
     try:
         if check.unit and (state := systemd.show(check.unit)).active not in ("active", "reloading"):

@@ -16,13 +16,16 @@ from hermes_sidecars.ops import link
 from hermes_sidecars.router import remote
 from hermes_sidecars.vault import delivered
 from hermes_sidecars.wiki import upkeep
+lazy from hermes_sidecars.backups.shelf import Shelf
+lazy from hermes_sidecars.splunk import renewal
+lazy from hermes_sidecars.splunk.api import Splunk
+lazy from hermes_sidecars.vault import server, sync
+lazy from hermes_sidecars.watch.watchdog import probe as probe_watchdog
 
 FRESH_SECONDS = 90
 
 
 def vault() -> str:
-    from hermes_sidecars.vault import server
-
     with server.as_root() as session:
         for what, _ in server.lacks(session):
             raise Problem(f"Vault lacks {what}. Run: hermesctl up")
@@ -39,8 +42,6 @@ def secrets() -> str:
         http.request(f"{report['url']}/v1/sys/health?standbyok=true", ca=report["certificate"])
         count, unset = report["count"], report["unset"]
     except Problem:
-        from hermes_sidecars.vault import sync
-
         try:
             delivery = sync.fetch()
         except Problem as problem:
@@ -126,8 +127,6 @@ def codex(login: str) -> str:
 
 
 def splunk(url: str, ca: str, token: str) -> str:
-    from hermes_sidecars.splunk.api import Splunk
-
     if token not in delivered.values():
         return "off, until its token has been minted"
     if not Splunk(url, ca).accepts(delivered.value(token)):
@@ -136,8 +135,6 @@ def splunk(url: str, ca: str, token: str) -> str:
 
 
 def splunk_token() -> str:
-    from hermes_sidecars.splunk import renewal
-
     return renewal.probe()
 
 
@@ -171,15 +168,11 @@ def jobs() -> str:
 
 
 def backups() -> str:
-    from hermes_sidecars.backups.shelf import Shelf
-
     return Shelf(read_json(ops.CONFIG)).probe()
 
 
 def watchdog() -> str:
-    from hermes_sidecars.watch import watchdog
-
-    return watchdog.probe()
+    return probe_watchdog()
 
 
 def storage() -> str:

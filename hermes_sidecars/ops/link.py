@@ -109,7 +109,7 @@ def probe() -> str:
     return "it takes our reports"
 
 
-def _context(protocol: "ssl._SSLMethod") -> ssl.SSLContext:
+def _context(protocol: ssl._SSLMethod) -> ssl.SSLContext:
     context = ssl.SSLContext(protocol)
     context.maximum_version = ssl.TLSVersion.TLSv1_2
     context.options |= ssl.OP_NO_RENEGOTIATION | ssl.OP_NO_TICKET

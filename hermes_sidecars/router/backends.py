@@ -39,7 +39,7 @@ class Backend:
                     said = " ".join((await reply.text(errors="replace")).split())[:600]
                     raise (Unreachable if reply.status == 503 else Problem)(f"{url} answered {reply.status}: {said}")
                 return await reply.json(content_type=None)
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        except aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError:
             raise Unreachable(f"nothing answers at {url}") from None
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             raise Problem(f"{url} gave no usable answer: {error!r}") from None
@@ -86,7 +86,7 @@ class Backend:
     async def _ollama_models(self) -> list[dict[str, Any]] | None:
         try:
             return list((await self.call(f"{self.root}/api/ps"))["models"])
-        except (Problem, LookupError, TypeError):
+        except Problem, LookupError, TypeError:
             return None
 
     async def _in_ollama(self) -> dict[str, Any] | None:

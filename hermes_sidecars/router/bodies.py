@@ -41,7 +41,7 @@ def prefix_of(body: dict[str, Any]) -> dict[str, Any] | None:
     """What an agent's turns all begin with, as a request that has a server read it and cache it."""
     try:
         first = json.decode(_ITEMS.decode(body["messages"])[0], type=dict)
-    except (DecodeError, UnicodeError, RecursionError):
+    except DecodeError, UnicodeError, RecursionError:
         return None
     if not has(body, "tools") or first.get("role") not in ("system", "developer"):
         return None

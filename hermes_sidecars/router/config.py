@@ -60,7 +60,7 @@ class Config:
     state: Path
 
     @classmethod
-    def read(cls, file: Path) -> "Config":
+    def read(cls, file: Path) -> Config:
         data = read_json(file)
         models = {
             name: ModelConfig(name=name, **{**model, "guardrails": Guardrails(**model["guardrails"])})

@@ -34,7 +34,7 @@ async def relay(request: web.Request, backend: Backend, body: bytes, silence: fl
             await response.prepare(request)
             await _copy_events(upstream.content, response)
             return response
-    except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+    except aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError:
         raise Unreachable(f"{backend.name} doesn't answer") from None
     except TimeoutError:
         raise Cut(f"{backend.name} was silent for {silence:g} s") from None

@@ -35,7 +35,7 @@ class Wishes:
     """The identity of the last model to get the alias, so that a restart needn't prove it again."""
 
     @classmethod
-    def read(cls, file: Path) -> "Wishes":
+    def read(cls, file: Path) -> Wishes:
         return cls(**read_json(file, {}))
 
     def save(self, file: Path) -> None:

@@ -68,7 +68,7 @@ def logged_in() -> Iterator[Session]:
     with connect(Place(**login["place"])) as session:
         try:
             session.client.auth.approle.login(login["role_id"], login["secret_id"], mount_point=session.place.approle)
-        except (hvac.exceptions.InvalidRequest, hvac.exceptions.Forbidden):
+        except hvac.exceptions.InvalidRequest, hvac.exceptions.Forbidden:
             if read_json(LOGIN) == login:
                 LOGIN.unlink()  # Five rejected logins would lock the role, even to a good one.
             raise Problem("Vault rejected this host's login. Run: hermesctl up") from None

@@ -8,6 +8,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import requests
+
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import read_json, write_json
 from hermes_sidecars.http import TRUST
@@ -63,8 +65,6 @@ class Alerts:
             self._save()
 
     def _hook(self, message: Message) -> bool:
-        import requests
-
         text = inert(message.text)  # Slack and Mattermost read `text`, and Discord 2,000 characters of `content`.
         body: dict[str, Any] = {"site": self._site, "status": message.status, "checks": message.checks}
         try:

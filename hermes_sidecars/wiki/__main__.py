@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hermes_sidecars.errors import Problem, exit_with
 from hermes_sidecars.wiki import WIKI, folder, pages, report
+lazy from hermes_sidecars.wiki.lint import lint
 
 BATCH_CHARACTERS = 2 << 20
 
@@ -46,8 +47,6 @@ def main() -> int:
         root = arguments.folder
         print(json.dumps(batch(root, json.load(sys.stdin)) if arguments.verb == "read" else manifest(root)))
         return 0
-    from hermes_sidecars.wiki.lint import lint
-
     result = asdict(lint(arguments.folder))
     print(json.dumps(result) if arguments.json else report.describe(result))
     return report.FINDINGS if result["findings"] else 0

@@ -8,19 +8,18 @@ import json
 import resource
 import sys
 
+lazy from bs4 import BeautifulSoup
+lazy from markdownify import MarkdownConverter
+lazy from pypdf import PdfReader
+
 MEMORY, SECONDS = 1 << 30, 60
 
 
 def convert(data: bytes, media_type: str, charset: str | None = None) -> tuple[str, str]:
     if media_type == "application/pdf":
-        from pypdf import PdfReader
-
         pdf = PdfReader(io.BytesIO(data))
         return (pdf.metadata and pdf.metadata.title) or "", "\n\n".join(page.extract_text() for page in pdf.pages)
     if "html" in media_type:
-        from bs4 import BeautifulSoup
-        from markdownify import MarkdownConverter
-
         page = BeautifulSoup(data, "html.parser", from_encoding=charset)
         title = page.title.get_text() if page.title else ""
         for clutter in page(["title", "script", "style", "nav", "footer", "noscript", "template"]):

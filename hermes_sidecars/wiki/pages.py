@@ -12,6 +12,7 @@ from itertools import pairwise
 from typing import Any
 
 import pyromark
+lazy from markdown_it import MarkdownIt
 
 _MARKDOWN = pyromark.Markdown(
     options=pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES
@@ -91,8 +92,6 @@ def digests(body: str) -> Iterator[str]:
 
 def taxonomy(schema: str) -> set[str]:
     """The tags in the lists and tables under a heading about tags: `- Group: one, two`, or ``- `one`: meaning``."""
-    from markdown_it import MarkdownIt
-
     tokens, found, level = MarkdownIt("commonmark").enable("table").parse(schema), set[str](), None
     for opening, token in pairwise(tokens):
         if opening.type == "heading_open" and (level is None or opening.tag <= level):

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+lazy from dotenv import dotenv_values
 
 from hermes_sidecars.agent import versions
 from hermes_sidecars.errors import Problem
@@ -37,7 +38,7 @@ class Home:
     def __init__(self, folder: Path, notes: list[str], label: str = "") -> None:
         self.folder, self.notes, self.label = folder, notes, label
 
-    def profiles(self) -> dict[str, "Home"]:
+    def profiles(self) -> dict[str, Home]:
         found = sorted(path for path in self.folder.glob("profiles/[!.]*") if path.is_dir())
         return {path.name: Home(path, self.notes, f"profiles/{path.name}/") for path in found}
 
@@ -53,8 +54,6 @@ class Home:
             raise Problem(f"{file} can't be read: {' '.join(str(error).split())}") from None
 
     def environment(self) -> dict[str, str]:
-        from dotenv import dotenv_values
-
         try:
             values = dotenv_values(self.folder / ".env", encoding="utf-8-sig")
         except UnicodeDecodeError:

@@ -12,6 +12,8 @@ from hermes_sidecars.errors import Problem
 from hermesctl import ssh
 from hermesctl.progress import step
 from hermesctl.site import Site
+lazy from hermesctl import play
+lazy from hermesctl.commands import fabric
 
 MAX_PROMPT_CHARACTERS = 1 << 20
 GATE_TOOL = "mcp__fieldkit__measure_gguf_throughput"
@@ -40,8 +42,6 @@ def ask(site: Site, arguments: Namespace) -> int:
     if not text.strip() or len(text) > MAX_PROMPT_CHARACTERS:
         raise Problem(f"the question must have from 1 to {MAX_PROMPT_CHARACTERS} characters")
     if arguments.fabric:
-        from hermesctl.commands import fabric
-
         texts = [text] if arguments.text == ["-"] else arguments.text
         fabric.converse(site, site.agent(arguments.host), texts, arguments.json)
         return 0
@@ -62,8 +62,6 @@ def chat(site: Site, arguments: Namespace) -> None:
 
 
 def gate(site: Site, arguments: Namespace) -> int:
-    from hermesctl import play
-
     if not site.hosts("gpu_hosts") and site.host_in("agents"):
         raise Problem("the gate needs fieldkit, which runs on a GPU host, and this site has none. Try `ask` instead.")
     plan = play.plans(site)[0]

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from hermes_sidecars.backups import AGENT, SITE, VAULT, archive
 from hermes_sidecars.backups.repository import Repository, Snapshot
@@ -19,9 +19,8 @@ from hermesctl.commands import lifecycle
 from hermesctl.progress import confirm, say, step
 from hermesctl.site import Site
 from hermesctl.store import hermes
-
-if TYPE_CHECKING:
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl import outside_vault
+lazy from hermesctl.settings.plan import Plan
 
 Secrets = dict[str, dict[str, Any]]
 
@@ -138,10 +137,8 @@ def _write(folder: Path, files: dict[str, bytes]) -> None:
         replace(within(folder, name), files[name], 0o755 if files[name].startswith(b"#!") else 0o644)
 
 
-def _from_outside_vault(site: Site, plan: "Plan", old_id: str | None) -> Secrets:
+def _from_outside_vault(site: Site, plan: Plan, old_id: str | None) -> Secrets:
     """Your own Vault has them still, under the id that the site had."""
-    from hermesctl import outside_vault
-
     if site.hosts("vault_servers") or old_id in (None, site.id):
         return {}
     with outside_vault.as_operator(outside_vault.place(site, plan.shared.values, old_id)) as session:

@@ -2,19 +2,17 @@
 
 from argparse import Namespace
 
+lazy import shtab
+
 from hermesctl.site import Site
+lazy from hermesctl import cli
+lazy from hermesctl.settings import reference
 
 
 def completion(_: Site, arguments: Namespace) -> None:
-    import shtab
-
-    from hermesctl import cli
-
     (parser := cli.parser()).prog = "hermesctl"
     print(shtab.complete(parser, arguments.shell))
 
 
 def schema(_: Site, __: Namespace) -> None:
-    from hermesctl.settings import reference
-
     print(reference.json_schema(), end="")

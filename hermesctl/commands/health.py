@@ -6,11 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 from typing import Any
 
+lazy import yaml
+
 from hermes_sidecars import ops
 from hermes_sidecars.errors import Problem
 from hermesctl import ssh
 from hermesctl.groups import GROUPS
 from hermesctl.site import Site
+lazy from hermesctl import play, providers, vault
 
 Check = dict[str, Any]
 DRIFTED = 2
@@ -28,8 +31,6 @@ def status(site: Site, arguments: Namespace) -> int:
 
 
 def drift(site: Site, arguments: Namespace) -> int:
-    from hermesctl import play, providers
-
     site.host_in("agents")
     changes = [play.Change(host, "Terraform", [what], "") for host, what in providers.drift(site)]
     changes += play.converge(site, "--check", "--diff")
@@ -43,10 +44,6 @@ def drift(site: Site, arguments: Namespace) -> int:
 
 
 def metrics(site: Site, _: Namespace) -> None:
-    import yaml
-
-    from hermesctl import vault
-
     listener = ssh.ask(site, site.ops_host, "cat", str(ops.CONFIG))
     job: dict[str, Any] = {
         "job_name": f"hermes-{site.id}",

@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from hermes_sidecars.errors import Problem
 from hermesctl import backups, play, providers
@@ -10,10 +9,9 @@ from hermesctl.commands import health
 from hermesctl.groups import GROUPS
 from hermesctl.progress import confirm
 from hermesctl.site import Site
-
-if TYPE_CHECKING:
-    from hermesctl.settings.brain import Brain
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl import model_server
+lazy from hermesctl.settings.brain import Brain
+lazy from hermesctl.settings.plan import Plan
 
 
 def init(site: Site, arguments: Namespace) -> None:
@@ -22,8 +20,6 @@ def init(site: Site, arguments: Namespace) -> None:
     if site.exists:
         print(f"{site.folder} is a site already, and was left as it is.")
     elif arguments.model_url:
-        from hermesctl import model_server
-
         site.create(arguments.provider, model_server.describe(arguments.model_url, arguments.model, arguments.api_key))
     else:
         site.create(arguments.provider)
@@ -50,7 +46,7 @@ def up(site: Site, arguments: Namespace) -> int:
     return 0
 
 
-def await_health(site: Site, plans: "list[Plan]") -> None:
+def await_health(site: Site, plans: list[Plan]) -> None:
     with ThreadPoolExecutor() as pool:
         sending, checks = pool.submit(backups.send_site, site, plans), health.settled(site)
     if not all(check["ok"] for check in checks):
@@ -77,7 +73,7 @@ def destroy(site: Site, arguments: Namespace) -> None:
     print("Removed." if arguments.data else f"Done. The data is kept, and comes back with: {site.command('up')}")
 
 
-def _summarize(site: Site, brain: "Brain", starter: bool, changes: int) -> None:
+def _summarize(site: Site, brain: Brain, starter: bool, changes: int) -> None:
     print(f"\nHermes is up and healthy. {f'{changes} changes were' if changes else 'No change was'} needed.\n")
     for name, host in site.hosts().items():
         print(f"  {name:10} {host['address']:15} {', '.join(GROUPS[g].job for g in host['groups'] if GROUPS[g].job)}")

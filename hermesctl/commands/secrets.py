@@ -31,7 +31,7 @@ class Reader:
     optional: bool = False
 
     @classmethod
-    def of(cls, host: str, path: str, **more: Any) -> "Reader":
+    def of(cls, host: str, path: str, **more: Any) -> Reader:
         folder, _, name = path.rpartition("/")
         return cls(host, folder, [name], **more)
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from fieldkit_mcp import hardware
 from fieldkit_mcp.hardware import Hardware
@@ -19,9 +19,9 @@ from hermesctl.paths import BACKUPS, DOWNLOADS, MODELS, SITES, STORE
 from hermesctl.progress import gigabytes, say
 from hermesctl.site import Site
 from hermesctl.store.releases import releases
-
-if TYPE_CHECKING:
-    from hermesctl.settings.plan import Plan
+lazy from hermesctl.settings import ops
+lazy from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES
+lazy from hermesctl.settings.plan import Plan
 
 ROOT_HALF = [sys.executable, "-B", "-P", "-m", "hermesctl.local"]
 SPARE_DISK = 500e6
@@ -57,7 +57,7 @@ def address_towards(host: str) -> str:
         return str(probe.getsockname()[0])
 
 
-def preflight(site: Site, plans: "list[Plan]") -> None:
+def preflight(site: Site, plans: list[Plan]) -> None:
     models = {model.source.folder: model for plan in plans for model in plan.served}
     to_fetch = [model for folder, model in models.items() if not folder.exists()]
     programs = {release.path: release for plan in plans for release in plan.programs.values()}
@@ -94,7 +94,7 @@ def hardware_of(site: Site) -> Hardware:
     return found
 
 
-def up(site: Site, plans: "list[Plan]", key: str) -> dict[str, dict[str, Any]]:
+def up(site: Site, plans: list[Plan], key: str) -> dict[str, dict[str, Any]]:
     """Fill the store and start the guests. Returns each one's address and host key."""
     lacking = [plan.order for plan in plans if not all(path.exists() for path in plan.stored)]
     if not (keeper := releases()["keeper"]).path.exists():
@@ -106,10 +106,7 @@ def up(site: Site, plans: "list[Plan]", key: str) -> dict[str, dict[str, Any]]:
     return {host: {**guests[host], "gpu": needs["gpu"]} for host, needs in hosts.items()}
 
 
-def _needs(site: Site, plan: "Plan") -> dict[str, Any]:
-    from hermesctl.settings import ops
-    from hermesctl.settings.models import GUEST_FOLDERS, GUEST_NOTES
-
+def _needs(site: Site, plan: Plan) -> dict[str, Any]:
     reads, serves = {STORE: STORE}, "gpu_hosts" in plan.groups
     if serves:
         reads |= {MODELS: MODELS} | {GUEST_FOLDERS / folder.name: folder for folder in plan.brain.folders}

@@ -49,7 +49,7 @@ class Api:
             raise Problem(f"Proxmox answered {method} {path} with {reply.status_code}: {reply.reason_phrase}")
         try:
             return reply.json()["data"]
-        except (ValueError, LookupError, TypeError):
+        except ValueError, LookupError, TypeError:
             raise Problem(f"{self.endpoint} doesn't answer as Proxmox does. Check proxmox_endpoint.") from None
 
     def _send(self, method: str, path: str, **options: Any) -> httpx2.Response:

@@ -6,6 +6,9 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
+lazy import tzlocal
+lazy from croniter import CroniterError, croniter
+
 from hermesctl.settings import platforms, toolsets
 from hermesctl.settings.mistakes import Key, Mistake, show, suggest
 
@@ -15,8 +18,6 @@ _NAMES = {3: " jan feb mar apr may jun jul aug sep oct nov dec", 4: "sun mon tue
 
 
 def own_zone() -> str:
-    import tzlocal
-
     try:
         return tzlocal.get_localzone_name() or "UTC"
     except zoneinfo.ZoneInfoNotFoundError:  # The machine's own files disagree.
@@ -28,7 +29,7 @@ def zone(values: Mapping[str, Any]) -> str:
     try:
         if re.fullmatch(r"UTC|[A-Z][\w+-]*(/[A-Z][\w+-]*)*", name):
             return zoneinfo.ZoneInfo(name).key
-    except (zoneinfo.ZoneInfoNotFoundError, OSError, ValueError):
+    except zoneinfo.ZoneInfoNotFoundError, OSError, ValueError:
         pass
     known = {known.lower(): known for known in zoneinfo.available_timezones()}
     if name.lower() in known:
@@ -39,8 +40,6 @@ def zone(values: Mapping[str, Any]) -> str:
 
 def schedule(text: str, key: Key) -> str:
     """As Hermes shows it. It takes no names in a cron expression, and would run a bare `30m` only once."""
-    from croniter import CroniterError, croniter
-
     words = " ".join(text.lower().split())
     if every := re.fullmatch(r"every (\d{1,5})? ?(m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)", words):
         if minutes := int(every[1] or 1) * _MINUTES[every[2][0]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
+lazy from jinja2 import Undefined
 
 from fieldkit_mcp.hardware import Hardware
 from hermes_sidecars.errors import Problem
@@ -23,6 +24,7 @@ from hermesctl.settings.standing import VERSION, Agent
 from hermesctl.site import Site
 from hermesctl.store import hermes
 from hermesctl.store.releases import Release, releases
+lazy from hermesctl import outside_vault
 
 HostVars = Mapping[str, Mapping[str, Any]]
 UNMET = Hardware("x86_64", "", 1 << 50, 0, [], [], False, 1 << 50)
@@ -62,8 +64,6 @@ class Settings:
     @staticmethod
     def _value(variables: Mapping[str, Any], name: str) -> Any:
         def as_text(value: object) -> str:
-            from jinja2 import Undefined
-
             return value._fail_with_undefined_error() if isinstance(value, Undefined) else str(value)
 
         try:
@@ -152,8 +152,6 @@ class Plan:
         listens_on = {host: "127.0.0.1" if host == router else addresses[host] for host in gpus}
         machine, outside = site.hosts()[router].get("machine"), None
         if not vaults:
-            from hermesctl import outside_vault
-
             outside = asdict(outside_vault.place(site, self.shared.values))
         urls = {
             "vault": outside["url"] if outside else f"https://{addresses[vaults[0]]}:{ports['vault']}",

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from uv import find_uv_bin
+lazy from huggingface_hub import hf_hub_download
 
 from hermes_sidecars.errors import Problem
 from hermes_sidecars.files import drafted, locked
@@ -110,8 +111,6 @@ def source_archive(release: Release, folder: Path) -> Path:
 
 
 def hub_file(release: Release, name: str, cache: Path) -> Path:
-    from huggingface_hub import hf_hub_download
-
     repository, _, revision = release.hub.partition("@")
     try:
         return Path(hf_hub_download(repository, name, revision=revision, cache_dir=cache))

@@ -14,6 +14,8 @@ from hermes_sidecars.files import drafted, locked, read_json, write_json
 from hermes_sidecars.programs import run
 from hermesctl.progress import step
 from hermesctl.store.releases import Release
+lazy from hermesctl.store import build
+lazy from hermesctl.store.build import uv
 
 PACKAGE = "hermes-agent"
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:\.?(?:a|b|rc|post|dev)\d+)?)")
@@ -41,8 +43,6 @@ def pinned_version(release: Release) -> str:
 
 
 def newest() -> str:
-    from hermesctl.store.build import uv
-
     return (
         uv("pip", "compile", "-", "--no-deps", "--no-header", "--no-annotate", "--refresh", stdin=PACKAGE)
         .split("==")[1]
@@ -72,8 +72,6 @@ def describe(release: Release) -> dict[str, Any]:
 
 
 def _lock(pinned: Release, source: Source, site: Path, draft: Path) -> None:
-    from hermesctl.store import build
-
     (lock := draft / "lock").mkdir()
     (lock / "requirements.txt").write_bytes(pinned.pins.read_bytes())  # uv keeps the versions that still fit.
     wanted, about = pinned.pypi[0].partition("==")[0], {"version": source.version, "commit": ""}

@@ -5,6 +5,9 @@ import shutil
 from dataclasses import asdict
 from pathlib import Path
 
+lazy import huggingface_hub as hub
+lazy from huggingface_hub.utils.tqdm import disable_progress_bars
+
 from fieldkit_mcp import safetensors
 from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.gguf import read_header
@@ -53,9 +56,6 @@ def fetch(source: Source, survey: Survey, cache: Path) -> dict[str, Path]:
     if source.is_path:
         on_disk = source.by_name()
         return {file.name: on_disk[file.name] for file in survey.files}
-
-    import huggingface_hub as hub
-    from huggingface_hub.utils.tqdm import disable_progress_bars
 
     disable_progress_bars()
     originals, done, total = {}, 0, sum(file.size for file in survey.files)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from fieldkit_mcp.hardware import Hardware
 from hermesctl.paths import PINS, SOURCES, STORE
+lazy from hermesctl.store import conda
 
 SUBDIRS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 
@@ -54,13 +55,11 @@ class Release:
 
     def pinned(self) -> str:
         """On a platform that has no pins, conda's packages are resolved now."""
-        from hermesctl.store import conda
-
         subdir = SUBDIRS.get(self.architecture, "")
         return self.pins.read_text() if self.pins.exists() else conda.solve(self.conda, self.cuda, subdir)
 
     @property
-    def base(self) -> "Release | None":
+    def base(self) -> Release | None:
         return releases(self.architecture)[self.python] if self.pypi or self.code else None
 
     @property

@@ -9,6 +9,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+lazy import huggingface_hub as hub
+lazy from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
+
 from fieldkit_mcp import gguf, safetensors
 from fieldkit_mcp.errors import Refusal
 from fieldkit_mcp.memory import Shape, shape_of_gguf
@@ -90,7 +93,7 @@ class Survey:
         return gguf.parts_of(f"model-00001-of-{len(self.files):05}.gguf")
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Survey":
+    def from_json(cls, data: dict[str, Any]) -> Survey:
         return cls(**{**data, "files": [File(**file) for file in data["files"]], "shape": Shape(**data["shape"])})
 
 
@@ -111,7 +114,7 @@ def survey(source: Source) -> Survey:
 def hub_errors(repository: str) -> Iterator[None]:
     try:
         yield
-    except (Problem, Refusal):
+    except Problem, Refusal:
         raise
     except Exception as error:  # The client raises its own errors, its HTTP library's and the system's.
         cause = " ".join(str(error).split())[:300]
@@ -131,9 +134,6 @@ def _survey_path(source: Source) -> Survey:
 
 
 def _survey_repository(source: Source) -> Survey:
-    import huggingface_hub as hub
-    from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
-
     def stream(name: str) -> Iterator[bytes]:
         url = hub.hf_hub_url(source.location, name, revision=commit)
         headers = build_hf_headers()

@@ -8,14 +8,13 @@ from ansible.plugins.action import ActionBase
 
 from hermes_sidecars.errors import Problem
 from hermesctl.site import Site
+lazy from hermesctl.remote import shipping
 
 
 class ActionModule(ActionBase):
     _requires_connection = False
 
     def run(self, tmp: None = None, task_vars: Any = None) -> dict[str, Any]:
-        from hermesctl.remote import shipping
-
         if not self._task.check_mode:
             site, host = Site(Path(task_vars["inventory_dir"])), str(task_vars["inventory_hostname"])
             try:

@@ -136,7 +136,7 @@ class ScriptedModel(Server):
             step = self._step(body)
             await asyncio.sleep(step.get("silence", self.lag.get(body["model"], 0)))
             return await (self._stream(request, body, step, record) if body.get("stream") else self._whole(body, step))
-        except (asyncio.CancelledError, ConnectionError):
+        except asyncio.CancelledError, ConnectionError:
             record.abandoned = True
             raise
         finally:

@@ -35,11 +35,11 @@ class GitHub:
         self.http = httpx2.AsyncClient(proxy=proxy, verify=trust, trust_env=False, timeout=30, headers=headers)
         self.tokens: dict[str, tuple[str, float]] = {}
 
-    def as_app(self, repository: str) -> "Caller":
+    def as_app(self, repository: str) -> Caller:
         """With a token for this repository alone."""
         return Caller(self, "installation", repository)
 
-    def as_user(self) -> "Caller":
+    def as_user(self) -> Caller:
         return Caller(self, "user")
 
 
@@ -87,7 +87,7 @@ class Caller:
             try:
                 claims = {"iss": str(github.app_id), "iat": now - 60, "exp": now + 540}
                 return jwt.encode(claims, jwt.Key.load(github.secrets[APP_KEY], "RS256"), "RS256")
-            except (jwt.PyJWTError, ValueError, TypeError):
+            except jwt.PyJWTError, ValueError, TypeError:
                 raise Problem(f"{APP_KEY} is not the App's private key, as its .pem file has it") from None
         if github.tokens.get(self.repository, ("", 0))[1] < now:
             app = Caller(github, "app")
