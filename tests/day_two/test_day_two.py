@@ -114,8 +114,11 @@ def test_a_dead_socket_is_told_and_gets_a_restart_but_not_before_a_long_generati
     day.slack.drop()
     with ThreadPoolExecutor() as pool:
         answer = pool.submit(turn, site, {"silence": 90, "say": "at long last"})
+        overdue = pool.submit(time.sleep, 75)  # Not the turn's end, which the restart may follow at once.
         assert "hermes/slack" in told(1)[0]["checks"]
-        assert (answer.result(), "slack fails" in site("logs", "hermes", "hermes-watchdog")) == ("at long last", False)
+        overdue.result()
+        assert "slack fails" not in site("logs", "hermes", "hermes-watchdog")
+        assert answer.result() == "at long last"
     eventually(lambda: site.pid("hermes", GATEWAY) != before, 40, 1)
     day.slack.accepting = True
     eventually(site.healthy, 120, 1)
