@@ -40,7 +40,8 @@ def retire(how: list[str]) -> list[str]:
         for name in "backed-up", "deputy.json":
             (STATE / name).unlink(missing_ok=True)
         _run("systemctl", "try-reload-or-restart", "ssh.service", may_fail=True)
-        _remove(STATE / "secrets", STATE / "tokens", STATE / "checks", STATE / "ops", "/etc/hermes-homelab")
+        _remove(*(STATE / name for name in ("secrets", "tokens", "checks", "ops", "wiki-failing")))
+        _remove("/etc/hermes-homelab")
     if "data" in how:
         ours = {user.pw_name for user in pwd.getpwall() if user.pw_gecos == "hermes-homelab"}
         for users, data in (USERS[role] for role in ledgers if role in USERS):

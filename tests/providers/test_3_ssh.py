@@ -149,6 +149,7 @@ def test_one_agent_is_upgraded_from_git_on_a_host_with_no_way_out(site, tmp_path
 
 
 def test_destroy_takes_only_what_we_wrote(site, box):
+    assert "error" in site.on("ubu", "hermes-host wiki mirror http://127.0.0.1:1 none")  # A failure leaves a record.
     site("destroy", "--yes", "--purge")
     assert box.run("ls /var/lib/hermes/home/state.db")
     site("destroy", "--yes", "--data")
