@@ -24,7 +24,7 @@ from hermesctl.site import Site
 from tests.routers import TOKENS, Router, chat
 from tests.sites import ROOT, eventually, free_port
 
-LITELLM = "litellm[proxy]==1.108.36"
+LITELLM = "litellm[proxy]==1.116.0"
 TOKEN = TOKENS["laptop"]
 ROUNDS, ROUND_SECONDS = 3, 2.0
 SENTENCE = 'The agent read "notes.md", found 3 tasks — and did them.\n'
