@@ -35,6 +35,11 @@ BODIES = {
         "messages": [{"role": role, "content": SENTENCE * 31} for role in ("assistant", "user")] * 50,
     },
 }
+LOADS = {  # llama-bench's options, and the target.
+    "reading a prompt, as served": ("-p 512 -n 0 -fa 1", 1 / 2.5),
+    "reading a prompt, without flash attention": ("-p 512 -n 0 -fa 0", 1 / 2.5),
+    "writing, as served": ("-p 0 -n 32 -fa 1", None),
+}
 
 
 def latency(rig: Rig) -> Iterator[Row]:
@@ -89,16 +94,18 @@ def warming(rig: Rig) -> Iterator[Row]:
 
 
 def tuned(rig: Rig) -> Iterator[Row]:
-    """Time to read 512 tokens. The first run compiles llama.cpp, which takes minutes."""
+    """Time to read 512 tokens, and to write 32. The first run compiles llama.cpp, which takes minutes."""
     site, times = rig.site, {}
     for build in "tuned", "packaged":
         site.configure(brain_build=build)
         site("up")
         brain = play.plans(Site(site.folder))[0].brain
-        bench = f"{brain.llama('gpu').path}/bin/llama-bench -m {brain.models['quick'].gguf} -p 512 -n 0 -fa 1,0 -o json"
-        times[build] = [result["avg_ns"] / 1e9 for result in json.loads(site.on("gpu", bench))]
-    for how, ours, peer in zip(("as served", "without flash attention"), *times.values(), strict=True):
-        yield Row(f"reading a prompt, {how}: tuned / packaged", ours, peer, "s", 1 / 2.5)
+        bench = f"{brain.llama('gpu').path}/bin/llama-bench -m {brain.models['quick'].gguf} -o json"
+        times[build] = [
+            json.loads(site.on("gpu", f"{bench} {options}"))[0]["avg_ns"] / 1e9 for options, _ in LOADS.values()
+        ]
+    for (name, (_, target)), ours, peer in zip(LOADS.items(), *times.values(), strict=True):
+        yield Row(f"{name}: tuned / packaged", ours, peer, "s", target)
 
 
 async def _mean(url: str, body: object, clients: int) -> float:
