@@ -40,6 +40,8 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
         message = result.result.get("stderr") or result.result.get("msg") or "it failed"
+        if "module_stderr" in result.result:  # It died before it could answer.
+            message += f"\nIt exited with {result.result.get('rc')}. {result.result['module_stderr'][-1000:]}".rstrip()
         self._emit("failed", host=result.host.name, name=result.task.name, message=message.removeprefix("error: "))
 
     v2_runner_on_unreachable = v2_runner_on_failed

@@ -1,14 +1,17 @@
 """hermesctl, before there is any host."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import pytest
 
 from fieldkit_mcp.trace import AgentRun, ToolCall
 from hermes_sidecars.files import locked
+from hermesctl import play
 from hermesctl.commands.agent import GATE_TOOL, Turn, gate_failure
-from tests.sites import Operator
+from tests.sites import BIN, Operator
 from tests.standins.model import ScriptedModel
 
 MEASURED = ToolCall(GATE_TOOL, "ok", '{"prompt_tokens_per_second": 1285.9, "generation_tokens_per_second": 47.1}')
@@ -99,3 +102,13 @@ def test_destroy_wants_a_yes(site):
 def test_the_gate_wants_a_clean_call_and_its_figures(calls, answer, completed, failure):
     found = gate_failure(Turn(answer, completed, "ai-default", AgentRun(tuple(calls), answer)))
     assert failure in found if failure else found is None
+
+
+def test_a_module_that_dies_on_a_host_is_reported_with_its_last_words(tmp_path):
+    task = {"shell": "echo out of luck > /proc/$PPID/fd/2; kill -KILL $PPID"}
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}]))
+    env = {**os.environ, **play.ENVIRONMENT, "ANSIBLE_STDOUT_CALLBACK": "events"}
+    command = [BIN / "ansible-playbook", "-i", tmp_path / "hosts.yml", tmp_path / "play.yml"]
+    (tmp_path / "hosts.yml").write_text("all:")
+    printed = subprocess.run(command, env=env, input="", capture_output=True, text=True).stdout
+    assert "It exited with 137. out of luck" in json.loads(printed.splitlines()[-1])["message"]
