@@ -12,6 +12,8 @@ from pathlib import Path
 
 STATE = Path("/var/lib/hermes-homelab")
 UNITS = Path("/etc/systemd/system")
+STARTERS = "hermes-watchdog.service", "hermes-secrets.service"
+"""Like timers and sockets, these start other units, which would cancel a stop or undo it. So they go first."""
 USERS = {  # By role: its users, and its data.
     "vault": (["vault"], "/var/lib/vault"),
     "brain": (["llama"], None),
@@ -28,8 +30,10 @@ def retire(how: list[str]) -> list[str]:
     """Always stops and disables the units. `how` may add remove, data and purge. Returns the roles."""
     ledgers = {file.stem: json.loads(file.read_bytes()) for file in (STATE / "managed").glob("[!.]*.json")}
     files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
-    if units := [file.name for file in files if file.parent == UNITS and file.exists() and "@" not in file.name]:
-        _run("systemctl", "disable", "--now", *units)
+    units = [file.name for file in files if file.parent == UNITS and file.exists() and "@" not in file.name]
+    starters = [unit for unit in units if unit in STARTERS or not unit.endswith(".service")]
+    for wave in filter(None, [starters, units]):
+        _run("systemctl", "disable", "--now", "--job-mode=replace-irreversibly", *wave)
     if "remove" in how:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
             file.unlink(missing_ok=True)
