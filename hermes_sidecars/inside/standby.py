@@ -20,8 +20,8 @@ class Session(subprocess.Popen[bytes]):
 
     def __init__(self, ssh: list[str]) -> None:
         self._ssh, self._mark, self._fresh = ssh, secrets.token_hex(8), False
-        # With a mark in its command line, by which `kill` finds it.
-        line = f'IFS= read -r -d "" __script && eval "unset __script; $__script"; exit # {self._mark}'
+        # With a mark in its command line, by which `kill` finds it. ssh keeps no order between two streams.
+        line = f'exec 2>&1; IFS= read -r -d "" __script && eval "unset __script; $__script"; exit # {self._mark}'
         super().__init__([*ssh, line], stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
 
     def give(self, data: bytes) -> None:

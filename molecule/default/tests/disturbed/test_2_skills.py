@@ -91,6 +91,11 @@ def test_vertical_route_asks_the_expert_and_frees_its_memory(site, model, gpu):
     assert gpu.run("pgrep llama-server").rc == 1
 
 
+def test_a_commands_output_and_errors_keep_their_order(site, model):
+    (result,) = site.results(model, ("terminal", {"command": "for n in {1..50}; do echo $n; echo -$n >&2; done"}))
+    assert result["output"].split() == [str(sign * n) for n in range(1, 51) for sign in (1, -1)]
+
+
 def test_the_shell_cannot_use_the_broker(site, model):
     command = (
         "curl -so /dev/null -w '%{http_code}\\n' -d {} 127.0.0.1:8030/mcp; cat /var/lib/hermes-homelab/tokens/broker*"
