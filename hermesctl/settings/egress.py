@@ -53,7 +53,7 @@ def parse(text: str, key: Key, why: str) -> list[Place]:
                 raise ValueError
             if 0 < ports[0] < 65536 and (scheme or not path) and host[0] != "-":
                 return [Place(host, number, why) for number in ports]
-    raise Mistake(key, f"is {show(text)}. Write it like pypi.org, .example.org, nas.lan:8080 or 192.168.1.0/24:22.")
+    raise Mistake(key, f"is {show(text)}. Write it like github.com, .example.org, nas.lan:8080 or 192.168.1.0/24:22.")
 
 
 def places(values: Mapping[str, Any]) -> dict[str, list[Place]]:

@@ -77,7 +77,7 @@ def test_one_setting_brings_a_platforms_packages_secret_and_allowlist(agent):
 @pytest.mark.parametrize(
     ("text", "places"),
     [
-        (" PyPI.org ", "pypi.org:80 pypi.org:443"),
+        (" Example.org ", "example.org:80 example.org:443"),
         ("*.example.org:8443", ".example.org:8443"),
         ("https://nas.lan/12", "nas.lan:443"),
         ("http://10.0.0.5:8080/x?y", "10.0.0.5:8080"),

@@ -7,7 +7,7 @@ argument_specs:
         elements: str
         default: []
         description: >-
-          Where the agent's shell, and Fabric, may connect: pypi.org, .example.org with all under it, nas.lan:8080,
+          Where the agent's shell, and Fabric, may connect: github.com, .example.org with all under it, nas.lan:8080,
           192.168.1.0/24:22. With no port, 80 and 443. A name is reached through the proxy.
       egress_gateway:
         type: list
