@@ -32,7 +32,7 @@ def retire(how: list[str]) -> list[str]:
     files = [Path(file) for ledger in ledgers.values() for file in ledger["files"]]
     units = [file.name for file in files if file.parent == UNITS and file.exists() and "@" not in file.name]
     starters = [unit for unit in units if unit in STARTERS or not unit.endswith(".service")]
-    for wave in filter(None, [starters, units]):
+    for wave in filter(None, [starters, [unit for unit in units if unit not in starters]]):
         _run("systemctl", "disable", "--now", "--job-mode=replace-irreversibly", *wave)
     if "remove" in how:
         for file in [*files, Path("/var/lib/hermes/home/.env")] if "hermes_agent" in ledgers else files:
