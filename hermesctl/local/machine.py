@@ -1,5 +1,6 @@
 """What this machine needs before it can host guests."""
 
+import fcntl
 import os
 import platform
 import shutil
@@ -7,12 +8,14 @@ import sys
 from pathlib import Path
 
 from hermes_sidecars.errors import Problem
+from hermes_sidecars.files import replace
 from hermes_sidecars.programs import attempt, run
 from hermesctl.progress import step
 
 ID_BASE, ID_COUNT = 1_900_000_000, 65536
 """Guests' users, as the machine sees them: above the ranges that useradd and systemd hand out."""
 ID_RANGE = f"{ID_BASE}-{ID_BASE + ID_COUNT - 1}"
+ID_FILES, ID_LINE = (Path("/etc/subuid"), Path("/etc/subgid")), f"root:{ID_BASE}:{ID_COUNT}"
 KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 PACKAGES = {
     "lxc-start": "lxc",
@@ -61,15 +64,18 @@ def prepare() -> None:
 
 
 def return_id_range() -> None:
-    if _has_id_range():
-        run("usermod", "--del-subuids", ID_RANGE, "--del-subgids", ID_RANGE, "root")
+    """usermod takes no range from a user who has a process, as root always does. So we edit, under its lock."""
+    with Path("/etc/.pwd.lock").open("a") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        for file in filter(Path.exists, ID_FILES):
+            if ID_LINE in (lines := file.read_text().splitlines()):
+                replace(file, "".join(f"{line}\n" for line in lines if line != ID_LINE), 0o644)
 
 
 def _has_id_range() -> bool:
-    files = Path("/etc/subuid"), Path("/etc/subgid")
-    for file in files:
+    for file in ID_FILES:
         file.touch()  # usermod won't make them.
-    return all(f"root:{ID_BASE}:{ID_COUNT}" in file.read_text().split() for file in files)
+    return all(ID_LINE in file.read_text().split() for file in ID_FILES)
 
 
 def install(needs: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""The provider's network, on a pretend machine whose firewall drops what it forwards, as Docker's and ufw's do."""
+"""What the provider changes on a machine, tried on a pretend one."""
 
 import subprocess
 import sys
@@ -6,6 +6,7 @@ import textwrap
 
 from tests.sites import ROOT, SUDO
 
+# Its firewall drops what it forwards, as Docker's and ufw's do.
 # All of it runs in network and mount namespaces of its own, and ends with them.
 MACHINE = textwrap.dedent("""
     set -e
@@ -65,3 +66,22 @@ def test_guests_get_out_past_a_dropping_firewall_and_nothing_gets_in():
         "out without our rule: no",
         "as found: yes",
     ], result.stderr
+
+
+def test_a_purge_takes_back_our_id_range_and_no_other():
+    """On a copy of /etc, since other guests need the range."""
+    script = """
+        set -e
+        PATH=/usr/sbin:/usr/bin:/sbin:/bin
+        mount -t tmpfs none /run; cp -a /etc /run/etc; mount --bind /run/etc /etc
+        printf 'root:100000:65536\\nsomeone:165536:65536\\n' | tee /etc/subuid > /etc/subgid
+        for step in prepare return_id_range return_id_range; do
+            "$PYTHON" -Bc "from hermesctl.local import machine; machine.$step()"
+            echo $(cat /etc/subuid /etc/subgid)
+        done
+    """
+    command = [*SUDO, "unshare", "--mount", "env", f"PYTHON={sys.executable}", "bash", "-c", script]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=60)
+    theirs = ["root:100000:65536", "someone:165536:65536"]
+    expected = [[*theirs, "root:1900000000:65536"] * 2, theirs * 2, theirs * 2]
+    assert [line.split() for line in result.stdout.splitlines()] == expected, result.stderr
