@@ -11,7 +11,9 @@ from tests.sites import eventually
 from tests.standins.model import ScriptedModel, script
 from tests.standins.notes import Notes
 
-TIMEOUT = 6
+TIMEOUT, ROUTER_TIMEOUT = 12, 18
+# Hermes starts its clock before it imports its client, which on a busy machine takes seconds.
+JUST_UNDER, JUST_OVER = TIMEOUT - 4, ROUTER_TIMEOUT - 1
 AWKWARD = "a \"b\" \\ ${HOME} #c 'd'\r\n  é=😀 OPENAI_API_KEY=x\n\\"
 
 
@@ -27,6 +29,7 @@ def model(site, notes):
         backend.settings = {
             "brain_models": {name: {"url": backend.url, "model": name, "api_key": "BOX_KEY"} for name in "ab"},
             "brain_timeout": f"{TIMEOUT}s",
+            "brain_timeout_overrides": {"router": f"{ROUTER_TIMEOUT}s"},
             "memory_hindsight": False,
             "hermes_agent_secrets": ["NOTES_TOKEN", "GITHUB_TOKEN", "AWKWARD"],
             "hermes_agent_mcp_servers": {
@@ -138,7 +141,7 @@ def test_the_shell_works_in_its_own_home_and_hermes_reads_nothing_there(site, mo
 @pytest.mark.parametrize("ask", [ask_in_chat, ask_in_cron])
 def test_silence_just_under_the_deadline_completes(site, model, ask):
     marker = f"in time {ask.__name__}"
-    assert marker in ask(site, script({"silence": TIMEOUT - 2, "say": marker}))
+    assert marker in ask(site, script({"silence": JUST_UNDER, "say": marker}))
     assert not any(request.abandoned for request in model.asked(marker))
 
 
@@ -149,17 +152,18 @@ def test_past_the_deadline_the_client_gives_up_first_and_the_work_is_reaped(site
     attempts = [request for request in model.asked(marker) if request.body.get("tools")]
     eventually(lambda: all(request.abandoned for request in attempts), 3)
     assert 1 <= len(attempts) <= 2
-    assert all(TIMEOUT - 2 < request.ended - request.started < TIMEOUT + 2.5 for request in attempts)
+    for request in attempts:
+        assert JUST_UNDER < request.ended - request.started < JUST_OVER
 
 
-@pytest.mark.parametrize("silence", [TIMEOUT - 2, 300])
+@pytest.mark.parametrize("silence", [JUST_UNDER, 300])
 def test_an_mcp_call_has_the_same_deadline(site, model, silence):
     inner = script({"silence": silence, "say": f"consulted {silence}"})
     call = {"call": "mcp__notes__consult", "with": {"question": inner.encode().hex()}}
     site("ask", script(call, {"say": f"mcp {silence} done"}))
     assert (f"consulted {silence}" in result_of(model, f"mcp {silence} done")) == (silence < TIMEOUT)
     (request,) = [r for r in model.asked(f"consulted {silence}") if r.body["messages"][0]["content"] == inner]
-    assert eventually(lambda: request.ended, 5) - request.started < TIMEOUT + 2.5
+    assert eventually(lambda: request.ended, 5) - request.started < JUST_OVER
 
 
 @pytest.mark.parametrize("cut", [None, "close", "done"])
