@@ -10,6 +10,7 @@ from hermes_sidecars.errors import Problem
 from hermesctl import backups, play, ssh
 from hermesctl.groups import OPS_GROUPS
 from hermesctl.local import provider as local
+from hermesctl.paths import SITES
 from hermesctl.progress import say, step
 from hermesctl.remote import hosts as remote
 from hermesctl.remote import retire
@@ -115,7 +116,8 @@ def destroy(site: Site, data: bool, purge: bool, only: str | None) -> None:
     elif chosen["proxmox"]:
         _proxmox(site, play.plans(site)).stop()
         say("On Proxmox a volume dies with its container, so the guests are stopped, and stay.")
-    if not only and _is_local(site):
+    caches_outlived_it = purge and not site.hosts() and SITES.exists()
+    if not only and (_is_local(site) or caches_outlived_it):
         local.as_root("destroy", site_id=site.id, path=site.folder, data=data, purge=purge)
     # Those that stay are the ones whose data a later `destroy --data` must still find.
     kept = {

@@ -129,4 +129,5 @@ def test_a_wheel_and_a_git_url_install_a_working_hermesctl(site, model, granite,
         site("status")
     finally:
         wheel.remove()
+    assert "other sites" in wheel.refusal("destroy", "--yes", "--purge")  # With no hosts left, it still tries.
     assert traces(wheel) == []
