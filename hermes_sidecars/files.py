@@ -55,9 +55,12 @@ def read_json(path: Path, default: Any = None) -> Any:
 @contextmanager
 def drafted(folder: Path) -> Iterator[Path]:
     """Fill a folder under another name, and give it its own once it is complete. The caller holds a lock."""
-    draft = folder.with_name(f".{folder.name}.draft")
-    shutil.rmtree(draft, ignore_errors=True)
-    draft.mkdir(parents=True)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    prefix = f".{folder.name}.draft"
+    for left in (path for path in folder.parent.iterdir() if path.name.startswith(prefix)):
+        shutil.rmtree(left, ignore_errors=True)
+    # A new name, since a program that an interrupted run started may still be writing under the last.
+    (draft := folder.with_name(f"{prefix}-{os.urandom(4).hex()}")).mkdir()
     try:
         yield draft
         draft.rename(folder)

@@ -6,6 +6,7 @@ import textwrap
 
 import pytest
 
+from hermes_sidecars.files import drafted
 from tests.ggufs import write_gguf
 from tests.sites import ROOT
 from tests.standins.hub import Hub
@@ -67,3 +68,15 @@ def test_a_damaged_download_leaves_nothing_and_the_next_run_finishes(hub, fetch)
 def test_an_unknown_quant_or_repository_says_what_there_is(fetch):
     assert "m-q4_k_m.gguf" in fetch("org/m", "Q2_K")[0]
     assert "HF_TOKEN" in fetch("org/private")[0]
+
+
+def test_a_draft_gets_nothing_from_what_an_interrupted_run_left_writing(tmp_path):
+    with pytest.raises(KeyboardInterrupt), drafted(tmp_path / "guest") as abandoned:
+        raise KeyboardInterrupt
+    abandoned.mkdir()
+    with drafted(tmp_path / "guest") as draft:
+        assert not abandoned.exists()
+        abandoned.mkdir(exist_ok=True)
+        (abandoned / "late").touch()
+        (draft / "ours").touch()
+    assert [file.name for file in (tmp_path / "guest").iterdir()] == ["ours"]
