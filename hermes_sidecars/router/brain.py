@@ -88,6 +88,8 @@ class Brain:
     async def choose(self, name: str | None) -> None:
         """Put the alias on `name` until told otherwise, or, with None, back on the schedule."""
         async with self._changing():
+            if self.wishes.paused:
+                self.traffic.hold()  # A model is on its way, so requests are no longer refused.
             if name:
                 await self._switch(self.model(self.wishes.named(name, self.config), "chat"))
             self.wishes.paused, self.wishes.choice = False, name

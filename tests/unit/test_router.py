@@ -244,6 +244,24 @@ def test_a_choice_and_a_pause_outlive_the_router(serve):
     assert router.tell("auto")[1]["model"] == "a"
 
 
+@pytest.mark.parametrize("verb", ["use", "auto"])
+def test_a_request_waits_for_the_model_once_a_pause_is_being_ended(serve, verb):
+    router, _ = serve(ScriptedModel("a", kind="units", load_seconds=1))
+    router.tell("pause")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(router.tell, verb, model="a")
+        eventually(lambda: router.show()["changing"], every=0.01)
+        assert router.ask(chat("hi"))[0] == 200
+
+
+def test_a_pause_stands_if_the_model_that_should_end_it_fails(serve):
+    router, backend = serve(ScriptedModel("a", "b", kind="units"))
+    router.tell("pause")
+    backend.no_tools.add("b")
+    assert router.tell("use", model="b")[0] == 409
+    assert (router.ask(chat("hi"))[1]["error"]["code"], backend.loaded) == ("paused", set())
+
+
 def test_a_backends_key_is_sent_and_the_clients_is_not(serve):
     router, _ = serve(ScriptedModel("a", key="sk-upstream"), {"api_key": "BOX_KEY"}, {"BOX_KEY": "sk-upstream"})
     assert router.ask(chat("hi"))[0] == 200
