@@ -8,7 +8,7 @@ import pytest
 from hermesctl import play
 from hermesctl.site import Site
 from tests.programs import small_model
-from tests.sites import USE_ONE_CORE, Operator
+from tests.sites import Operator
 
 SITE = Path(__file__).parents[1] / "site"
 
@@ -17,7 +17,6 @@ SITE = Path(__file__).parents[1] / "site"
 def site():
     clean = Operator(SITE)
     clean.env = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-    clean.on("gpu", USE_ONE_CORE)
     return clean
 
 
