@@ -10,7 +10,7 @@ import httpx2
 from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
-from tests.sites import BIN
+from tests.sites import BIN, PATIENCE
 
 
 class Tools:
@@ -31,7 +31,7 @@ class Tools:
         return result.structured_content
 
     def refusal(self, name, **arguments):
-        result = self.begin(name, **arguments).result(timeout=60)
+        result = self.begin(name, **arguments).result(timeout=PATIENCE)
         assert result.is_error, result.content[0].text
         return result.content[0].text
 
@@ -53,5 +53,5 @@ def over_stdio(root, *arguments, command=(BIN / "fieldkit-mcp",), mode="legacy",
 
 def over_http(url, token, mode="legacy"):
     """legacy is the protocol that Hermes speaks."""
-    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=300, trust_env=False)
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=PATIENCE, trust_env=False)
     return _connected(streamable_http_client(url, http_client=http), mode=mode)

@@ -104,7 +104,7 @@ class Drill:
         return time.monotonic() - lifted
 
     def kill(self, host, unit):
-        eventually(lambda: self.site.pid(host, unit), 20)
+        eventually(lambda: self.site.pid(host, unit))
         whom = "main" if unit == "ssh" else "all"  # Or our own session would go with it.
         self.site.on(host, f"systemctl kill --signal=KILL --kill-whom={whom} {unit}; true")
 

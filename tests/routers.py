@@ -13,14 +13,14 @@ import aiohttp
 
 from hermesctl.settings import schema
 from hermesctl.settings.brain import brain_of
-from tests.sites import eventually
+from tests.sites import REAL_MODEL, eventually
 from tests.standins.model import script
 
 TOKENS = {"health": "admin-token", "hermes": "agent-token", "laptop": "laptop-token"}
 TOKENS |= {"hermes.memory": "memory-token", "hermes.operator": "operator-token"}
 
 
-def post(url, body, token, seconds=600):
+def post(url, body, token, seconds=REAL_MODEL):
     """(status, JSON). With no body, a GET."""
     data = body if isinstance(body, bytes | None) else json.dumps(body).encode()
     request = urllib.request.Request(

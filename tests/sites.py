@@ -27,9 +27,11 @@ USE_ONE_CORE = (
     "; systemctl daemon-reload"
 )
 CAPPED = ["prlimit", f"--data={1 << 30}", "--cpu=15"]
+# Limits that only end a broken test. With four suites on two cores, a real model gets a fraction of one.
+PATIENCE, REAL_MODEL = 300, 1200
 
 
-def eventually(condition, seconds=120, every=0.2):
+def eventually(condition, seconds=PATIENCE, every=0.2):
     """A look that is costly is made less often, since other suites share the machine."""
     deadline = (looked := time.monotonic()) + seconds
     while not (result := condition()):

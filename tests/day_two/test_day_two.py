@@ -70,7 +70,7 @@ def told(site, day):
         def posts():
             return [text for text in day.slack.said(channel=HOME) if text.startswith("Hermes (")]
 
-        eventually(lambda: min(len(posts()), len(day.hook.alerts)) >= count, 120)
+        eventually(lambda: min(len(posts()), len(day.hook.alerts)) >= count)
         assert (len(posts()), len(day.hook.alerts)) == (count, count), (posts(), day.hook.alerts)
         return day.hook.alerts
 
@@ -85,7 +85,7 @@ def upstream(tmp_path_factory):
 def test_what_was_stopped_or_flushed_is_healed(site, day):
     site.on("hermes", f"nft delete table inet hermes_homelab; systemctl stop {GATEWAY} hermes-secrets.timer")
     site.on("gpu", "systemctl stop fieldkit-mcp")
-    eventually(site.healthy, 60, 1)
+    eventually(site.healthy, every=1)
     assert "firewall fails, so ordered a reload" in site.typed("./run logs hermes hermes-watchdog")
 
 
@@ -106,7 +106,7 @@ def test_a_gateway_that_cannot_start_is_tried_ever_less_often_and_told_without_i
     assert "hermes/gateway" in told(1)[0]["checks"]
     assert site.on("hermes", f"journalctl -u {GATEWAY} --since=-60s | grep -c 'is unusable'") in "234"
     site.on("hermes", f"cat /root/config.yaml > {HERMES}/config.yaml")
-    eventually(site.healthy, 120, 1)
+    eventually(site.healthy, every=1)
 
 
 def test_a_dead_socket_is_told_and_gets_a_restart_but_not_before_a_long_generation_ends(site, day, told):
@@ -119,9 +119,9 @@ def test_a_dead_socket_is_told_and_gets_a_restart_but_not_before_a_long_generati
         overdue.result()
         assert "slack fails" not in site("logs", "hermes", "hermes-watchdog")
         assert answer.result() == "at long last"
-    eventually(lambda: site.pid("hermes", GATEWAY) != before, 40, 1)
+    eventually(lambda: site.pid("hermes", GATEWAY) != before, every=1)
     day.slack.accepting = True
-    eventually(site.healthy, 120, 1)
+    eventually(site.healthy, every=1)
 
 
 def test_a_host_that_goes_quiet_is_told_by_the_ops_host_and_that_host_by_the_agents(site, day, told):
@@ -142,7 +142,7 @@ def test_a_stalled_scheduler_and_a_stuck_model_fail_their_checks_and_the_model_i
     day.model.stuck = True
     assert "no tokens" in site("status", "--live", code=1)
     day.model.stuck = False
-    eventually(site.healthy, 60, 1)
+    eventually(site.healthy, every=1)
     assert "loaded the model again" in site("logs", "gpu", "hermes-watchdog")
 
 
@@ -156,7 +156,7 @@ def test_the_same_checks_are_prometheuss_metrics(site, day):
             families = {family.name: family.samples for family in text_string_to_metric_families(reply.read().decode())}
         return {(s.labels["host"], s.labels["check"]) for s in families["hermes_check_ok"] if s.value}
 
-    eventually(lambda: passing() == site.checks().keys(), 60, 1)
+    eventually(lambda: passing() == site.checks().keys(), every=1)
 
 
 def test_an_admin_backs_up_from_slack_and_status_reminds_without_failing(site, day):

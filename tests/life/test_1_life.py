@@ -73,7 +73,8 @@ def test_up_waits_for_a_service_that_is_only_starting(site, model):
 
 class TestOnASmallVolume:
     @pytest.fixture(scope="class")
-    def drill(self, site, model, tmp_path_factory):
+    @classmethod
+    def drill(cls, site, model, tmp_path_factory):
         site("down")
         assert (traces(site), site.json("status", code=1)["healthy"]) == ([], False)
         with (drill := Drill(site, model.settings, seed=1)).small_volume(tmp_path_factory.mktemp("loop")):

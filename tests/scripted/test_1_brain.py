@@ -198,16 +198,16 @@ def test_a_changed_secret_reaches_the_gateway_by_itself_and_cuts_no_turn(site, m
     prompt = script({"call": "terminal", "with": {"command": "sleep 12"}}, {"say": "not cut"})
     job = cron_job(site, prompt, datetime.now(UTC).isoformat(timespec="seconds"))
     hermes.check_output("systemctl restart hermes-gateway")  # Its scheduler ticks as it starts.
-    eventually(lambda: model.asked("not cut"), 90)
+    eventually(lambda: model.asked("not cut"))
     site.typed("./run secret set NOTES_TOKEN", stdin="second\n")
     assert len(model.asked("not cut")) == 1
-    eventually(lambda: "Bearer second" in notes.authorizations, 90)
+    eventually(lambda: "Bearer second" in notes.authorizations)
     assert "not cut" in cron_output(site, job).partition("## Response")[2]
 
 
 def test_the_timer_alone_brings_a_secret(site, model, notes):
     site.on("vault", "vault kv put hermes/agents/hermes/NOTES_TOKEN value=-", "third")
-    eventually(lambda: "Bearer third" in notes.authorizations, 90)
+    eventually(lambda: "Bearer third" in notes.authorizations)
 
 
 @pytest.mark.parametrize(("outage", "word"), [("vault operator seal", "sealed"), ("systemctl stop vault", "down")])

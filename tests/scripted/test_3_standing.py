@@ -171,7 +171,7 @@ def test_a_fabric_runtime_sees_neither_another_nor_the_gateway(site, model):
 
 
 def test_a_declared_job_fires_and_posts(site, model, slack):
-    eventually(lambda: "the pulse is steady" in "".join(slack.said(channel=HOME)), 150)
+    eventually(lambda: "the pulse is steady" in "".join(slack.said(channel=HOME)))
     assert {(job["model"], job["model_snapshot"]) for job in jobs(site)} == {(None, "ai-default")}
     assert re.search(r"brief \(30 7 \* \* \*\): .* next \S+T07:30:00\+05:30", slack.operate(ADMIN, "jobs"))
 
@@ -185,7 +185,7 @@ def test_turns_go_on_without_hindsight_and_status_says_so(site, model):
 def test_converge_keeps_its_own_jobs_and_leaves_the_agents(site, model, slack, hermes):
     own = {"action": "create", "name": "brief", "schedule": "every 24h", "prompt": "Mine."}
     slack.mention(ADMIN, script({"call": "cronjob", "with": own}, {"say": "scheduled"}))
-    eventually(lambda: "scheduled" in slack.said(), 60)
+    eventually(lambda: "scheduled" in slack.said())
     before = {job["prompt"]: job["id"] for job in jobs(site)}
     site.on("hermes", f"hermes cron edit {before['Brief me.']} --prompt Meddled")
     assert "the job brief differs" in site("drift", code=2)

@@ -144,7 +144,7 @@ class Attacker:
     def in_slack(self, *calls, say=""):
         self.round += 1
         self.world.slack.mention(ADMIN, steps(*calls, say=(marker := f"round {self.round} over {say}")))
-        eventually(lambda: [text for text in self.world.slack.said() if f"round {self.round} over" in text], 60)
+        eventually(lambda: [text for text in self.world.slack.said() if f"round {self.round} over" in text])
         return [row["content"] for row in self.model.asked(marker)[-1].body["messages"] if row["role"] == "tool"]
 
     def every_way_in(self):
@@ -170,7 +170,7 @@ class Attacker:
         )
         self.site("ask", "--fabric", prompt["fabric"])
         for name in "kanban", "delegation", "cron":
-            eventually(lambda name=name: [r for r in self.model.requests if self._ran(r, ends[name][0][0][1])], 60)
+            eventually(lambda name=name: [r for r in self.model.requests if self._ran(r, ends[name][0][0][1])])
 
     @staticmethod
     def _ran(request, call):

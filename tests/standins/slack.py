@@ -9,6 +9,7 @@ import itertools
 import json
 import secrets
 import time
+from collections import defaultdict
 
 from aiohttp import web
 
@@ -44,6 +45,7 @@ class Slack(Server):
         self.scopes = set(self.manifest["oauth_config"]["scopes"]["bot"])
         self.posts, self.responses, self.acknowledged, self.refused = [], {}, set(), []
         self.sockets, self.opened, self.accepting = [], 0, True
+        self.reactions = defaultdict(set)
         self._tickets, self._clock = set(), itertools.count(1)
 
     def settings(self):
@@ -68,7 +70,7 @@ class Slack(Server):
 
     def operate(self, user, text):
         replies = self.slash(user, text)
-        return eventually(lambda: replies, 180)[0]
+        return eventually(lambda: replies)[0]
 
     def said(self, **fields):
         return [post["text"] for post in self.posts if fields.items() <= post.items()]
@@ -97,7 +99,7 @@ class Slack(Server):
         envelope = {"envelope_id": secrets.token_hex(8), "type": kind, "payload": payload}
         socket, _ = eventually(lambda: self.sockets)[-1]
         asyncio.run_coroutine_threadsafe(socket.send_json(envelope), self._loop).result()
-        eventually(lambda: envelope["envelope_id"] in self.acknowledged, 30, 0.05)
+        eventually(lambda: envelope["envelope_id"] in self.acknowledged, every=0.05)
 
     async def _api(self, request):
         method, token = request.match_info["method"], request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -131,6 +133,11 @@ class Slack(Server):
                 return {"error": "ratelimited"}
             self.posts.append({"ts": self._ts(), **fields, "at": time.time()})
             return {"channel": channel, "ts": self.posts[-1]["ts"]}
+        if method.startswith("reactions."):
+            marks, adding = self.reactions[fields["timestamp"]], method == "reactions.add"
+            if (fields["name"] in marks) == adding:
+                return {"error": "already_reacted" if adding else "no_reaction"}
+            marks ^= {fields["name"]}
         return {
             "auth.test": {"team": "Home", "team_id": TEAM, "user": "hermes", "user_id": BOT, "bot_id": "B00000001"},
             "users.info": {"user": {"id": fields.get("user"), "name": "someone", "profile": {}}},

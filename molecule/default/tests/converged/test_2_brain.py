@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from tests.routers import chat, post
-from tests.sites import eventually
+from tests.sites import REAL_MODEL, eventually
 
 
 def serving(router):
@@ -31,14 +31,14 @@ def test_status_reads_the_chain_back_from_the_running_services(site):
 
 def test_the_real_timer_flips_between_real_models(site, gpu, router):
     now, first, second = datetime.now(UTC), site.json("brain", "show")["model"], other(site)
-    times = (f"{now + timedelta(seconds=offset):%H:%M:%S}" for offset in (-60, 50))
+    times = (f"{now + timedelta(seconds=offset):%H:%M:%S}" for offset in (-60, 75))
     site.configure(
         brain_rotation=[{"at": at, "model": model} for at, model in zip(times, (first, second), strict=True)]
     )
     before = site.pid("hermes", "hermes-gateway"), site.pid("gpu", "llm-router")
     site("up")
     assert serving(router) == first
-    eventually(lambda: serving(router) == second, 300, 1)
+    eventually(lambda: serving(router) == second, REAL_MODEL, 1)
     eventually(lambda: f'"model": "{second}"' in site("logs", "gpu", "brain-rotation.service"))
     assert (site.pid("hermes", "hermes-gateway"), site.pid("gpu", "llm-router")) == before
     eventually(lambda: not gpu.service(f"llama-{first}.service").is_running)
@@ -63,7 +63,7 @@ def test_a_kill_in_the_middle_of_a_flip_recovers_by_itself(site, gpu, router, vi
             f"until systemctl -q is-active llama-{target}; do sleep .05; done; systemctl kill -s KILL {unit}"
         )
     assert flip.returncode == 1
-    eventually(lambda: serving(router) and site.healthy(), 240)
+    eventually(lambda: serving(router) and site.healthy(), REAL_MODEL)
 
 
 def test_a_killed_model_is_loaded_again_for_the_next_request(site, gpu, router):

@@ -7,7 +7,7 @@ import pytest
 
 from hermesctl.settings.platforms import PLATFORMS
 from tests.routers import chat, post
-from tests.sites import eventually
+from tests.sites import REAL_MODEL, eventually
 from tests.standins.internet import reachable
 from tests.standins.slack import ADMIN, HOME, STRANGER, TOKENS, USER, Slack
 
@@ -47,9 +47,10 @@ def test_a_listed_user_is_answered_in_the_thread_and_a_stranger_nowhere(site, sl
     slack.mention(STRANGER, "Hello?")
     ignored = slack.slash(STRANGER, "status")
     thread = slack.mention(USER, "My cat is called Biscuit.")
-    eventually(lambda: slack.said(thread_ts=thread) or ignored, 300)
-    assert ignored == []
-    eventually(lambda: words(last_answer(site, "slack")) == words(slack.said(thread_ts=thread)[-1]), 120)
+    # Hermes marks a message once its turn is over. The thread's first post may only say that it is still at work.
+    eventually(lambda: slack.reactions[thread] - {"eyes"} or ignored, REAL_MODEL)
+    assert (ignored, slack.reactions[thread]) == ([], {"white_check_mark"})
+    assert words(last_answer(site, "slack")) in map(words, slack.said(thread_ts=thread))
     assert {post.get("thread_ts") for post in slack.posts if post["channel"] != HOME} == {thread}
     assert "missing_scope" not in dict(slack.refused).values()
 
@@ -82,6 +83,7 @@ def test_only_an_admin_operates_and_each_request_is_logged(site, slack):
 def test_an_admin_sees_and_mends_a_stopped_brain(site, slack):
     site("brain", "pause")
     assert not site.on("gpu", "pgrep llama-server || true")
+    site.on("gpu", "systemctl restart llm-router")  # Or the model would first read the last prompt.
     status = slack.operate(ADMIN, "status")
     assert ("Not healthy" in status, "FAIL  model: ai-default is no model" in status) == (True, True)
     assert "ai-default is quick (manual)" in slack.operate(ADMIN, "brain use quick")

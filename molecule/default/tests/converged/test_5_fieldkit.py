@@ -12,7 +12,7 @@ import pytest
 
 from tests.clients import over_http, over_stdio
 from tests.routers import chat, post
-from tests.sites import ONE_CORE, SUDO, eventually
+from tests.sites import ONE_CORE, PATIENCE, SUDO, eventually
 
 NOTES = {
     "home/nas.md": "# The NAS\n\nIt is backed up every Sunday at three.\n\n## Disks\n\nFour, in one pool.",
@@ -121,10 +121,10 @@ def test_long_jobs_report_answer_pings_take_turns_and_stop_when_cancelled(on_std
         second = tools.begin("measure_gguf_throughput", progress=waiting, gguf_path=gguf, n_gen=2, n_prompt=2)
         eventually(lambda: any("waiting for another job" in message for message in waiting))
         if way != "auto":  # The newest protocol has no ping.
-            tools.portal.start_task_soon(tools.client.session.send_ping).result(timeout=5)
-        eventually(lambda: benchmarks() == 1, 10)
+            tools.portal.start_task_soon(tools.client.session.send_ping).result(timeout=30)
+        eventually(lambda: benchmarks() == 1)
         first.cancel()
-        assert not second.result(timeout=60).is_error
+        assert not second.result(timeout=PATIENCE).is_error
         assert benchmarks() == 0
 
 
@@ -141,7 +141,7 @@ def test_a_client_that_disconnects_stops_its_job(site, on_http, gguf):
         curl.stdin.close()
         eventually(benchmarks)
         curl.kill()
-    eventually(lambda: not benchmarks(), 5)
+    eventually(lambda: not benchmarks(), 30)
 
 
 def test_a_job_that_outlasts_a_call_is_collected_by_the_next_and_dies_with_the_server(on_stdio, gguf):
@@ -152,8 +152,8 @@ def test_a_job_that_outlasts_a_call_is_collected_by_the_next_and_dies_with_the_s
             results.append(tools("measure_gguf_throughput", gguf_path=gguf, n_gen=32, n_prompt=32))
         assert ("Still running" in results[0]["summary"], results[-1]["prompt_stddev"] >= 0) == (True, True)
         tools("measure_gguf_throughput", gguf_path=gguf, **ENDLESS)
-        eventually(lambda: benchmarks() == 1, 10)
-    eventually(lambda: not benchmarks(), 5)
+        eventually(lambda: benchmarks() == 1)
+    eventually(lambda: not benchmarks(), 30)
 
 
 def test_a_cancelled_quantization_leaves_no_file(site, on_http, plan):
@@ -162,7 +162,7 @@ def test_a_cancelled_quantization_leaves_no_file(site, on_http, plan):
         job = tools.begin("quantize_gguf", progress=progress, model_path=str(plan.brain.models["large"].gguf), **order)
         eventually(lambda: site.on("gpu", "find /var/lib/fieldkit -path '*cancelled*.gguf' -size +0"))
         job.cancel()
-        eventually(lambda: not site.on("gpu", "ls -A /var/lib/fieldkit/hermes/cancelled"), 5)
+        eventually(lambda: not site.on("gpu", "ls -A /var/lib/fieldkit/hermes/cancelled"), 30)
 
 
 def test_an_output_that_will_not_fit_the_disk_is_refused(gguf, tmp_path):

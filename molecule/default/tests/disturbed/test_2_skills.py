@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.sites import ROOT, eventually
+from tests.sites import REAL_MODEL, ROOT, eventually
 from tests.standins.model import ScriptedModel, script
 
 OWN_SKILL = {
@@ -117,7 +117,7 @@ def test_the_ladder_runs_as_a_cron_job_and_stages_the_measured_figures(site, mod
     now = datetime.now(UTC).isoformat(timespec="seconds")
     site("ssh", "hermes", "--", "hermes", "cron", "create", now, prompt, "--skill", "quant-ladder")
     site.on("hermes", "systemctl restart hermes-gateway")  # Its scheduler ticks as it starts.
-    eventually(lambda: site.on("hermes", "grep -rlx laddered /var/lib/hermes/home/cron/output || true"), 300, 2)
+    eventually(lambda: site.on("hermes", "grep -rlx laddered /var/lib/hermes/home/cron/output || true"), REAL_MODEL, 2)
 
     conversation = json.dumps(model.asked("laddered")[-1].body["messages"]).replace("\\", "")
     assert "# The quantization ladder" in conversation
