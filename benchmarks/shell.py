@@ -4,15 +4,8 @@ import statistics
 from collections.abc import Iterator
 
 from benchmarks.rig import Rig, Row
-from hermesctl.store.releases import releases
+from tests.upstream import our_patches
 
-PATCH = """
-import glob, runpy
-(start,) = glob.glob("{sidecars}/lib/*/site-packages/hermes_sidecars/inside/__main__.py")
-runpy.run_path(start)
-from hermes_sidecars.inside import patches
-patches.apply()
-"""
 TIMER = """
 import json, time
 from tools.terminal_tool import terminal_tool
@@ -31,7 +24,7 @@ BACKENDS = {
 
 
 def command(rig: Rig) -> Iterator[Row]:
-    patches = {"ssh": PATCH.format(sidecars=releases()["sidecars"].path), "local": ""}
+    patches = {"ssh": our_patches(), "local": ""}
     for when, pause in PAUSES.items():
         times: dict[str, list[float]] = {name: [] for name in BACKENDS}
         for name in [*BACKENDS] * 3:

@@ -1,9 +1,10 @@
-"""Hermes's source as a git repository: `main`, and two branches that are broken."""
+"""Hermes other than as it is deployed: patched in another program, or as a git repository."""
 
 import subprocess
 
 from hermes_sidecars.files import locked
 from hermesctl.store import build
+from hermesctl.store.releases import releases
 from tests.programs import PEERS
 
 WRECKER = """
@@ -16,7 +17,19 @@ AIAgent.run_conversation = _wreck
 """
 
 
+def our_patches():
+    """Code that applies them, for Hermes's own Python."""
+    return f"""
+import glob, runpy
+(start,) = glob.glob("{releases()["sidecars"].path}/lib/*/site-packages/hermes_sidecars/inside/__main__.py")
+runpy.run_path(start)
+from hermes_sidecars.inside import patches
+patches.apply()
+"""
+
+
 def repository(folder):
+    """Its source: `main`, and two branches that are broken."""
     with locked(PEERS / "lock"):
         archive = build.download(*build.locate_sdist("hermes-agent==0.19.0"), PEERS)
     subprocess.run(["tar", "-xf", archive, "--strip=1", "--exclude=tests", "--no-same-owner"], cwd=folder, check=True)

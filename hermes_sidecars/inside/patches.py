@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sqlite3
 import sys
+import threading
 import time
 from collections.abc import Callable
 from functools import lru_cache, partial
@@ -21,6 +22,7 @@ def apply() -> None:
     work_in_the_workspace()
     keep_a_shell_ready()
     wait_for_room()
+    wait_for_the_mcp_loop()
 
 
 def swap(owner: object, name: str, new: object) -> None:
@@ -93,6 +95,21 @@ def wait_for_room() -> None:
 
     for name in "__init__", "_execute_write":
         swap(SessionDB, name, patient(getattr(SessionDB, name)))
+
+
+def wait_for_the_mcp_loop() -> None:
+    """It uses the loop as soon as its thread exists. On a busy host that fails, and the gateway would have no tools.
+
+    The thread is known by its name, since importing its module would slow every other command by half a second.
+    """
+    start = threading.Thread.start
+
+    def start_and_wait(thread: threading.Thread) -> None:
+        start(thread)
+        while thread.name == "mcp-event-loop" and not sys.modules["tools.mcp_tool"]._mcp_loop.is_running():
+            time.sleep(0.001)
+
+    swap(threading.Thread, "start", start_and_wait)
 
 
 def await_tools() -> None:

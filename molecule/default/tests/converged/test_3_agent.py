@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.sites import ROOT, eventually
+from tests.upstream import our_patches
 
 GATEWAY = "hermes-gateway.service"
 
@@ -27,6 +28,18 @@ def test_hermes_loads_the_configuration_that_we_mean(in_hermes):
 
 def test_hermes_connects_to_fieldkit(hermes):
     assert "measure_gguf_throughput" in hermes.check_output("hermes mcp test fieldkit")
+
+
+def test_hermes_finds_its_tools_though_their_thread_is_slow_to_begin(in_hermes):
+    code = f"""
+import asyncio, time
+import hermes_cli.main
+{our_patches()}
+from tools.mcp_tool import discover_mcp_tools
+run = asyncio.SelectorEventLoop.run_forever
+asyncio.SelectorEventLoop.run_forever = lambda loop: (time.sleep(1), run(loop))
+print(*discover_mcp_tools())"""
+    assert "mcp__fieldkit__measure_gguf_throughput" in in_hermes(code).split()
 
 
 def test_our_list_of_keys_is_the_pinned_hermess(in_hermes):
